@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-floors lint
 
 demo: .venv/product
 	$(BIN)/daskproto ingest data/flights.parquet build/flights.zarr --ignore hour --overwrite
 	$(BIN)/daskproto cluster build/flights.zarr -k 6 -o build/flights
 
 test: .venv/tests
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
+
+# The quick tests, on the oldest release of each dependency that pyproject.toml allows.
+test-floors: .venv/floors/installed
+	.venv/floors/bin/pytest -n 2 -m "not slow"
 
 lint: .venv/tests
 	$(BIN)/ruff check .
@@ -22,4 +26,10 @@ lint: .venv/tests
 
 .venv/tests: .venv/product
 	$(BIN)/pip install --quiet --editable ".[test]"
+	touch $@
+
+.venv/floors/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	grep -oE '"[a-z0-9-]+(\[[a-z,]+\])?>=[0-9.]+"' $< | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(@D)/pins.txt
+	$(@D)/bin/pip install --quiet --constraint $(@D)/pins.txt --editable ".[test]"
 	touch $@

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .table.store.reading import open_store
     from .table.store.writing import ingest
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = ["KPrototypes", "ingest", "load_model", "open_store", "silhouette_score", "sweep"]
 
 # Imported on first use, so that workers and `daskproto --help` load only what they need.

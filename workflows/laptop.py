@@ -5,13 +5,13 @@ python workflows/laptop.py customers.parquet -k 8
 """
 
 import argparse
-import resource
 import sys
 from pathlib import Path
 
 import dask
 import numpy as np
 import pandas as pd
+import psutil
 from tqdm import trange
 
 import daskproto as dp
@@ -37,6 +37,15 @@ def make_customers(folder: Path, n_rows: int, step: int = 2**20) -> Path:
     return folder
 
 
+def peak_bytes() -> int:
+    try:
+        import resource
+    except ImportError:  # on Windows
+        memory = psutil.Process().memory_info()
+        return getattr(memory, "peak_wset", memory.rss)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -59,9 +68,7 @@ def main() -> None:
     model.save(options.output / "model.json")
 
     size = sum(file.stat().st_size for file in Path(store.path).rglob("*")) / 1e9
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    )
+    peak = peak_bytes() / 1e9
     print(model.prototypes_.assign(rows=model.sizes_).round(1))
     print(f"Clustered {size:.2f} GB in {peak:.2f} GB of memory, on a budget of {options.memory:g} GB.")
     print(f"The labels, model and report are in {options.output}.")

@@ -52,11 +52,10 @@ def parse() -> argparse.Namespace:
 def main() -> None:
     options = parse()
     output = options.output.resolve()
-    for stop in (
-        signal.SIGINT,
-        signal.SIGTERM,
-        signal.SIGHUP,
-    ):  # leave through `with`, which cancels the jobs
+    stops = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks to outlive the terminal
+        stops.append(signal.SIGHUP)
+    for stop in stops:  # leave through `with`, which cancels the jobs
         signal.signal(stop, signal.default_int_handler)
     # A task that was running when a worker's time ran out is not to blame for it.
     dask.config.set(

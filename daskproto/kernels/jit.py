@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from llvmlite import binding
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numpy.typing import DTypeLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,14 +25,25 @@ SOURCES = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()
 
+# numba numbers a function's files without a lock, so machines that share a folder could swap their code.
+HOST = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+SETTINGS = [getattr(numba.config, name) for name in ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "BOUNDSCHECK")]
+TARGET = hashlib.sha256(repr((HOST, SETTINGS)).encode()).hexdigest()[:12]
+
+
+class FilesByTarget(CompileResultCacheImpl):
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return f"{super().get_filename_base(fullname, abiflags)}.{TARGET}"
+
 
 class Cache(FunctionCache):
     """Treats a damaged or unwritable cache as an empty one."""
 
+    _impl_class = FilesByTarget
     announced = False
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return super()._index_key(sig, codegen), SOURCES, numba.config.BOUNDSCHECK
+        return super()._index_key(sig, codegen), SOURCES
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         compiled = None

@@ -82,6 +82,14 @@ def test_four_processes_compile_at_once_and_a_truncated_cache_heals(tmp_path):
     assert run(sys.executable, "-c", COUNT, env=env).stdout.startswith("[1.0, 2.0, 1.0] 1")
 
 
+def test_two_kinds_of_cpu_share_no_cache_file(tmp_path):
+    files = []
+    for folder, cpu in (("host", {}), ("generic", {"NUMBA_CPU_NAME": "generic"})):
+        run(sys.executable, "-c", COUNT, env=os.environ | cpu | {"NUMBA_CACHE_DIR": str(tmp_path / folder)})
+        files.append({file.name for file in (tmp_path / folder).rglob("*.nb?")})
+    assert list(map(len, files)) == [2, 2] and not files[0] & files[1]
+
+
 def test_nowhere_to_cache(tmp_path):
     shutil.copytree(ROOT / "daskproto", "daskproto", ignore=shutil.ignore_patterns("__pycache__"))
     # Files in the folders' places stop even root from writing there.
@@ -94,6 +102,7 @@ def test_nowhere_to_cache(tmp_path):
     assert output.startswith(f"[1.0, 2.0, 1.0] 0 {tmp_path}")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(numba.config.BOUNDSCHECK, reason="bounds checking is already on")
 def test_no_kernel_reads_out_of_bounds(tmp_path):
     env = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}

@@ -14,6 +14,7 @@ import pytest
 import daskproto as dp
 from tests.tables import FLIGHTS, ROOT, assert_same_model, run, wait_for
 
+pytestmark = pytest.mark.slow
 WORKFLOW = [sys.executable, ROOT / "workflows/slurm.py", FLIGHTS, "-k", "5", "-o", "out"]
 WORKFLOW += ["--queue", "test", "--cores", "1", "--memory", "1GB"]
 
@@ -94,8 +95,9 @@ def slurm():
 def test_it_outlasts_late_and_lost_workers_and_cancels_its_jobs():
     # Many chunks, so that the fit is still going when its workers are taken away.
     expected = dp.KPrototypes(5, random_state=0).fit(dp.ingest(FLIGHTS, "out/table.zarr", chunk_rows=2000))
-    with subprocess.Popen([*WORKFLOW, "--jobs", "3"]) as workflow:  # the node has room for two
+    with subprocess.Popen(["nohup", *WORKFLOW, "--jobs", "3"]) as workflow:  # the node has room for two
         wait_for(lambda: list(Path("out/checkpoint").glob("chunk-*")))
+        workflow.send_signal(signal.SIGHUP)
         first = jobs("RUNNING")
         run("scancel", *first)  # SLURM ends a job at its wall time with the same signals
         wait_for(lambda: set(jobs("RUNNING")) - set(first))

@@ -4,14 +4,23 @@ from pathlib import Path
 import nbclient
 import nbformat
 import pandas as pd
+import pytest
 
 from tests.tables import ROOT, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_laptop():
     output = run(sys.executable, ROOT / "workflows/laptop.py", "--rows", 300_000, "-o", "out").stdout
     assert "on a budget of 1 GB" in output and Path("out/report.html").exists()
     assert pd.read_parquet("out/labels.parquet")["cluster"].value_counts().between(45_000, 55_000).all()
+
+
+def test_laptop_needs_no_unix_module():
+    script = f"import runpy, sys; module = runpy.run_path({str(ROOT / 'workflows/laptop.py')!r})"
+    script += "; sys.modules['resource'] = None; print(module['peak_bytes']())"
+    assert 1e7 < int(run(sys.executable, "-c", script).stdout) < 1e10
 
 
 def test_notebook(tmp_path, monkeypatch):
