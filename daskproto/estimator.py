@@ -3,26 +3,38 @@
 import copy
 import os
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from .explain.profile import importances, profile
 from .explain.words import clusters_html
 from .fit import fit_model
 from .pipeline.export import write_labels
-from .pipeline.labelling import open_for, per_row, totals_for
+from .pipeline.labelling import announce_useless, open_for, per_row, totals_for
 from .pipeline.model import Model
 from .pipeline.settings import check_word
 from .solver.centres import total_cost
 from .solver.pruning import Pruning
 from .table.choices import Choices, listed
+from .table.listing import protect
+from .table.opening import check_options, local_inputs
 from .table.schema import roles_of
-from .table.table import Table, row_weights
+from .table.table import Table, check_stamp, row_weights
+
+
+class Origin(NamedTuple):
+    """What a model keeps of its table, in place of the table: no rows, and no credentials."""
+
+    inputs: list[str]  # local files, folders and patterns
+    read_options: dict[str, Any]
+    stamp: str
+    labels: np.ndarray | None  # of a table of one chunk
 
 
 class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -174,9 +186,30 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             parameters["init"] = self.init._fitted()
         model, table, labels = fit_model(parameters, X, sample_weight, read_options)
         self._adopt(model)
-        self.labels_ = per_row(model, table.unweighted(), self._pruning()) if labels is None else labels
-        self._fleeting = table.source.fleeting
+        source = table.source
+        self.labels_ = labels if source.in_memory else per_row(model, table.unweighted(), self._pruning())
+        options = {name: value for name, value in read_options.items() if name != "storage_options"}
+        small = None if source.in_memory or source.frame is not None else labels
+        self._origin = Origin(local_inputs(X), options, table.stamp, small)
         return table
+
+    @cached_property
+    def labels_(self) -> Any:
+        """Reached only where `fit` did not set them: a pickle leaves lazy labels behind."""
+        import dask.array
+
+        origin = vars(self).get("_origin")
+        if origin and origin.labels is not None:
+            return dask.array.from_array(origin.labels)
+        if not origin or not origin.inputs:
+            raise AttributeError("This model has no labels_: it is not fitted, or was saved. Use predict(X).")
+        table = self._table(origin.inputs, origin.read_options)
+        check_stamp(table.source.stamp, origin.stamp)
+        return per_row(self._model, table, self._pruning())
+
+    def _protect(self, path: str | os.PathLike[str], X: Any = None) -> None:
+        origin = vars(self).get("_origin")
+        protect(local_inputs(X) + (origin.inputs if origin else []), path)
 
     def _adopt(self, model: Model) -> None:
         self._model, columns, about = model, model.objective.columns, model.about
@@ -209,15 +242,22 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _table(self, X: Any, options: dict[str, Any], sample_weight: Any = None, **wanted: Any) -> Table:
         weights = [sample_weight] if isinstance(sample_weight, str) else []
         source = open_for(self._fitted(), X, options, weights=weights, **wanted)
-        return Table(source, self.chunk_rows, row_weights(sample_weight, source), self.progress)
+        table = Table(source, self.chunk_rows, row_weights(sample_weight, source), self.progress)
+        announce_useless(self._model.objective.features, table)
+        return table
 
     def predict(self, X: Any, **read_options: Any) -> Any:
-        """Give each row's cluster. Columns are matched by name."""
+        """Give each row's cluster, or -1 if it has no value. Columns are matched by name."""
         return per_row(self._fitted(), self._table(X, read_options), self._pruning())
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Fit, and give `labels_`."""
         return self.fit(X, y, sample_weight, **read_options).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
+        """Fit, and give each row's cost to every prototype."""
+        table = self._fit(X, sample_weight, read_options)
+        return per_row(self._model, table.unweighted(), self._pruning(), costs=True)
 
     def transform(self, X: Any, **read_options: Any) -> Any:
         """Give each row's cost to every prototype."""
@@ -234,8 +274,10 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     ) -> None:
         """Write each row's key, cluster and cost to a .parquet or .csv file, in bounded memory.
 
-        The key is `key`, else the fit's or the store's where `X` has it, else the row's number.
+        The key is `key`, else the fit's or the store's where `X` has it, else the row's number,
+        with its file and its row there if there are several files.
         """
+        self._protect(path, X)
         known = listed(key) or self._fitted().about["key"]
         table = self._table(X, read_options, key=known)
         source = table.source
@@ -254,17 +296,25 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def report(self, path: str | os.PathLike[str], X: Any = None, **read_options: Any) -> None:
         """Write one self-contained HTML page about the clusters.
 
-        A model file holds no rows, so a loaded model shows medians and the 2-D view only if given `X`.
+        It describes `X` if that is given, and else the rows of the fit. A model file holds no rows, so a
+        loaded model shows medians and the 2-D view only for `X`.
         """
-        from .explain.report import with_sample, write_report
+        from .explain.report import applied_to, write_report
 
         model = self._fitted()
-        write_report(
-            model if X is None else with_sample(model, self._table(X, read_options, extras=True)), path
-        )
+        self._protect(path, X)
+        check_options(read_options)
+        if X is not None:
+            table = self._table(X, read_options, extras=True)
+            write_report(applied_to(model, table), path, model.totals.sizes.sum())
+        elif read_options:
+            raise TypeError(f"{min(read_options)} says how to read a table, but report was given none.")
+        else:
+            write_report(model, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`."""
+        self._protect(path)
         parameters = self.get_params(deep=False)
         for name in ("checkpoint", "progress"):
             del parameters[name]
@@ -277,13 +327,10 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self._fitted().save(path, parameters)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Labels of a text file are read from a scratch folder, which a pickle would outlive."""
+        """Leave lazy labels behind: their graph holds the source, with its rows or its credentials."""
         state = dict(super().__getstate__())
-        if state.get("_fleeting"):
-            import dask.array
-
-            with suppress(OSError):  # the file has changed, as the labels will go on saying
-                state["labels_"] = dask.array.from_array(np.asarray(self.labels_))
+        if not isinstance(state.get("labels_"), np.ndarray):
+            state.pop("labels_", None)
         return state
 
     def __sklearn_clone__(self) -> Self:
@@ -297,8 +344,12 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _html_repr(self) -> str:
-        return clusters_html(self._model) if "_model" in vars(self) else super()._html_repr()
+    def _repr_html_(self) -> str:
+        return clusters_html(self._model) if "_model" in vars(self) else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self._repr_html_()} if "text/html" in bundle else bundle
 
 
 def load_model(path: str | os.PathLike[str]) -> KPrototypes:

@@ -9,13 +9,14 @@ import numpy as np
 from . import __version__
 from .explain.choosing import choose_k
 from .kernels.arrays import Array
-from .pipeline.checkpoint import Checkpoint
+from .pipeline.checkpoint import Checkpoint, fingerprint
 from .pipeline.fitting import Fit
 from .pipeline.model import Model
 from .pipeline.objective import Objective, fix_objective
 from .pipeline.settings import Settings, is_word
 from .table.choices import Choices, listed
-from .table.opening import open_source
+from .table.listing import protect
+from .table.opening import local_inputs, open_source
 from .table.roles import announce, describe
 from .table.table import Table, row_weights
 
@@ -23,7 +24,7 @@ from .table.table import Table, row_weights
 class Fitted(NamedTuple):
     model: Model
     table: Table
-    labels: Array | None  # for input in memory
+    labels: Array | None  # for a table in memory, or of one chunk
 
 
 def draw_seed(random_state: Any) -> int:
@@ -36,9 +37,7 @@ def draw_seed(random_state: Any) -> int:
     )
 
 
-def open_checkpoint(
-    parameters: dict[str, Any], table: Table, data: Any, seed: int, read: dict[str, Any]
-) -> Checkpoint:
+def open_checkpoint(parameters: dict[str, Any], table: Table, seed: int, read: dict[str, Any]) -> Checkpoint:
     from dask.base import tokenize
 
     given = parameters | read | {"weights": table.weights, "version": __version__}
@@ -46,7 +45,7 @@ def open_checkpoint(
         given["init"] = given["init"].frame()
     neutral = ("checkpoint", "progress", "storage_options")
     tokens = {name: tokenize(value) for name, value in given.items() if name not in neutral}
-    return Checkpoint(parameters["checkpoint"], table.stamp or tokenize(data), tokens, seed)
+    return Checkpoint(parameters["checkpoint"], fingerprint(table), tokens, seed)
 
 
 def set_up(table: Table, choices: Choices, settings: Settings, checkpoint: Checkpoint | None) -> Objective:
@@ -80,7 +79,11 @@ def fit_model(parameters: dict[str, Any], data: Any, sample_weight: Any, read: d
         raise ValueError(
             f"The table has too few rows: n_samples={table.n_rows} should be >= n_clusters={candidates[-1]}."
         )
-    checkpoint = open_checkpoint(parameters, table, data, seed, read) if parameters["checkpoint"] else None
+    if parameters["checkpoint"]:
+        protect(local_inputs(data), parameters["checkpoint"])
+    checkpoint = (
+        open_checkpoint(parameters, table, seed, read) if parameters["checkpoint"] and table.n_rows else None
+    )
     objective = set_up(table, choices, settings, checkpoint)
     fit = Fit(table, objective, settings, candidates[-1], checkpoint.seed if checkpoint else seed, checkpoint)
 

@@ -193,3 +193,16 @@ def test_the_key_may_be_the_index():
     model.write_labels(frame, "labels.parquet")
     assert model.roles_["x0"] == "ignored"
     assert pd.read_parquet("labels.parquet")["customer"].tolist() == frame.index.tolist()
+
+
+def test_fit_transform_reads_the_file_as_fit_does():
+    Path("t.csv").write_text("x\n1\n2\n-999\n8\n9\n")
+    model = dp.KPrototypes(2, random_state=0)
+    costs = model.fit_transform("t.csv", missing=["-999"]).compute()
+    assert (costs == model.transform("t.csv", missing=["-999"]).compute()).all() and costs.max() < 5
+
+
+def test_a_notebook_shows_the_clusters():
+    model = dp.KPrototypes(2)
+    assert "2 clusters" not in model._repr_mimebundle_()["text/html"]
+    assert "2 clusters of 2,000 rows" in model.fit(blobs())._repr_mimebundle_()["text/html"]

@@ -22,7 +22,9 @@ def as_flag(match: re.Match[str]) -> str:
 
 def one_line(message: object) -> str:
     """Put a message on one line, with Python's keywords as the command line spells them."""
-    return KEYWORD.sub(as_flag, " ".join(str(message).splitlines()))
+    from ..table.values import printable
+
+    return printable(KEYWORD.sub(as_flag, " ".join(str(message).splitlines())))
 
 
 class Notices(logging.Handler):

@@ -12,7 +12,9 @@ import daskproto as dp
 
 from ..explain.words import clusters_text, columns_text
 from ..pipeline.export import check_output, write_csv, write_labels
-from ..table.files import publish_all, staging
+from ..table.listing import protect
+from ..table.opening import local_inputs
+from ..table.staging import publish, staging
 from ..table.store.writing import rebuild_index
 from .arguments import READING
 
@@ -25,12 +27,6 @@ def take(options: dict[str, Any], names: Any) -> dict[str, Any]:
     return {name: options.pop(name) for name in names if name in options}
 
 
-def protect(inputs: list[str], outputs: list[Path]) -> None:
-    for output in outputs:
-        if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in inputs):
-            raise ValueError(f"{output} is an input, and would be overwritten. Choose another output.")
-
-
 def cluster(input: list[str], output: str | None = None, seed: int = 0, **options: Any) -> None:
     read, weights = take(options, READING), options.pop("sample_weight", None)
     if options.get("init", "").lower().endswith(".json"):
@@ -38,16 +34,19 @@ def cluster(input: list[str], output: str | None = None, seed: int = 0, **option
         options.setdefault("n_clusters", options["init"].n_clusters_)
     model, target = dp.KPrototypes(random_state=seed, **options), Path(output or "").resolve()
     if output:
-        protect(input, [target / name for name in OUTPUTS])
+        for name in OUTPUTS:
+            protect(local_inputs(input), Path(output, name))
         check_output(OUTPUTS[0], options.get("key", []))
         if target.is_file():
             raise FileExistsError(f"{output} is a file. Give -o a folder.")
     # Staged from the start, so that a folder that cannot be written is an error before the fit.
-    with staging(target / "results" if target.is_dir() else target) if output else nullcontext() as folder:
+    existed = target.is_dir()
+    with staging(target / "results" if existed else target) if output else nullcontext() as folder:
         table = model._fit(input, weights, read)
         fitted = model._fitted()
         if folder:
-            (built := folder / "new").mkdir()
+            built = folder if existed else folder / target.name
+            built.mkdir(exist_ok=True)
             write_labels(
                 fitted, table.unweighted(), model._pruning(), fitted.about["key"], built / OUTPUTS[0]
             )
@@ -55,7 +54,7 @@ def cluster(input: list[str], output: str | None = None, seed: int = 0, **option
                 write_csv(model.prototypes_, file)
             model.report(built / OUTPUTS[2])
             model.save(built / OUTPUTS[3])
-            publish_all(built, target, OUTPUTS)
+            publish(folder, OUTPUTS if existed else [target.name])
     print(columns_text(list(fitted.objective.columns.values())), clusters_text(fitted), sep="\n\n")
     if output:
         log.info("Wrote %s in %s.", ", ".join(OUTPUTS), output)
@@ -66,7 +65,7 @@ def ingest(input: list[str], store: str, **options: Any) -> None:
 
 
 def predict(model: str, input: list[str], output: str, **options: Any) -> None:
-    protect([model, *input], [Path(output)])
+    protect(local_inputs([model, *input]), output)
     check_output(output, options.get("key", []))
     dp.load_model(model).set_params(**take(options, ("progress", "chunk_rows"))).write_labels(
         input, output, **options

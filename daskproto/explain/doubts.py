@@ -52,7 +52,7 @@ def tiny_clusters(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
     shares = model.totals.sizes / model.totals.sizes.sum()
     logged = {number.column.name for number in model.objective.features.numbers if number.pivot}
     gaps, causes = np.abs([departure(view) for view in numbers]), dict[str, list[str]]()
-    for cluster in np.flatnonzero(shares < TINY) if numbers else ():
+    for cluster in np.flatnonzero((shares > 0) & (shares < TINY)) if numbers else ():
         column = numbers[gaps[:, cluster].argmax()].column
         if (
             gaps[:, cluster].max() > 2

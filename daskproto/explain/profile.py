@@ -9,7 +9,8 @@ import pandas as pd
 from ..kernels.arrays import Array, Totals
 from ..pipeline.encoding import Encoding, Number, show_levels
 from ..pipeline.model import Model
-from ..solver.centres import centres, costs_by_column, level_shares, moments, ratio
+from ..solver.centres import centres, costs_by_column, level_shares, ratio
+from ..solver.points import Points
 from ..table.schema import Column
 from ..table.values import shown
 
@@ -30,7 +31,7 @@ class NumberView(NamedTuple):
 
 class LevelView(NamedTuple):
     column: Column
-    shares: Array  # (clusters + 1, levels + 1): the whole table is last, and so is missing
+    shares: Array  # (clusters, then the whole table; levels, then missing, then all others)
     sampled: Array | None  # the sample's codes
 
 
@@ -38,35 +39,41 @@ def pooled(totals: Totals) -> Totals:
     return Totals(*(field.sum(axis=0, keepdims=True) for field in totals))
 
 
-def views_of(encoding: Encoding, totals: Totals, sample: Any) -> Iterator[NumberView | LevelView]:
-    totals = Totals(*map(np.concatenate, zip(totals, pooled(totals), strict=True)))
-    (means, variances), observed, shares = moments(totals), totals.observed, level_shares(totals)
-    for place, number in enumerate(encoding.numbers):
-        known = np.where(observed[:, place] > 0, 1, np.nan)
+def number_views(model: Model) -> Iterator[NumberView]:
+    objective, spreads, sizes = model.objective, model.spreads, model.totals.sizes
+    weights, means, variances = map(np.vstack, zip(spreads, spreads.pooled(), strict=True))
+    sizes = np.append(sizes, sizes.sum())
+    numbers = {
+        number.column.name: number for number in (*objective.features.numbers, *objective.extras.numbers)
+    }
+    for place, number in enumerate(numbers.values()):
+        known = np.where(weights[:, place] > 0, 1, np.nan)
         yield NumberView(
             number,
-            number.to_user(means[:, place]) * known,
-            np.sqrt(variances[:, place]) / number.factor * known,
-            ratio(totals.absent[:, place], totals.sizes),
-            sample and number.to_user(sample.numbers[:, place]),
+            means[:, place] * known,
+            np.sqrt(variances[:, place]) * known,
+            ratio(np.maximum(sizes - weights[:, place], 0), sizes),
+            None if model.sample is None else model.sample.values[:, place],
         )
-    for place, (column, first) in enumerate(zip(encoding.categories, encoding.metric.offsets, strict=False)):
-        yield LevelView(
-            column, shares[:, first : first + len(column.codes)], sample and sample.codes[:, place]
-        )
+
+
+def level_views(encoding: Encoding, totals: Totals, sample: Points | None) -> Iterator[LevelView]:
+    totals = Totals(*map(np.concatenate, zip(totals, pooled(totals), strict=True)))
+    shares, offsets = level_shares(totals), encoding.metric.offsets
+    for place, column in enumerate(encoding.categories):
+        own = shares[:, offsets[place] : offsets[place + 1]]
+        yield LevelView(column, own, None if sample is None else sample.codes[:, place])
 
 
 def views(model: Model) -> list[NumberView | LevelView]:
     """Describe every column that has totals, in the table's order."""
     objective, sample = model.objective, model.sample
-    found = {
-        view.column.name: view
-        for view in views_of(objective.features, model.totals, sample and sample.features)
-    }
-    found |= {
-        view.column.name: view
-        for view in views_of(objective.extras, model.extra_totals, sample and sample.extras)
-    }
+    every: list[NumberView | LevelView] = [
+        *number_views(model),
+        *level_views(objective.features, model.totals, sample and sample.features),
+        *level_views(objective.extras, model.extra_totals, sample and sample.extras),
+    ]
+    found = {view.column.name: view for view in every}
     return [found[name] for name in objective.columns if name in found]
 
 
@@ -84,12 +91,12 @@ def profile_rows(view: NumberView | LevelView) -> dict[str, Any]:
     # With many levels, most are absent from most clusters.
     shares = view.shares[:-1]
     clusters, codes = np.nonzero(
-        shares if shares.shape[1] > 100 else np.broadcast_to(view.shares[-1], shares.shape)
+        shares if shares.shape[1] > 101 else np.broadcast_to(view.shares[-1], shares.shape)
     )
     return {
         "cluster": clusters,
         "level": pd.Series(show_levels(view.column, codes), dtype=object),
-        "missing": shares[clusters, -1],
+        "missing": shares[clusters, -2],
         "share": shares[clusters, codes],
         "lift": shares[clusters, codes] / view.shares[-1, codes],
     }

@@ -1,7 +1,7 @@
 """The report: one page that needs no other file."""
 
 import os
-from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..kernels.arrays import Array
 from ..pipeline.census import take_census
+from ..pipeline.labelling import check_columns
 from ..pipeline.model import Model
+from ..pipeline.objective import is_common
 from ..pipeline.overview import sample_rows
 from ..pipeline.scoring import Scorer
 from ..solver.pruning import Pruning
 from ..solver.rows import nearest
-from ..table.files import replacing
 from ..table.scan import median
 from ..table.schema import Column
+from ..table.staging import replacing
 from ..table.table import Table
 from . import charts, words
 from .choosing import verdict
@@ -27,12 +29,23 @@ MOST_SHOWN = 100  # clusters; the profile has the rest
 ROOMY = 10  # clusters that leave room for words in the heat map
 
 
-def with_sample(model: Model, table: Table) -> Model:
+def applied_to(model: Model, table: Table) -> Model:
+    """Give the model with every figure taken from `table`, and none from the rows of its fit."""
     if not table.n_rows:
         raise ValueError("The table has no rows.")
-    scorer, sampled = Scorer.of(table, model.objective.features, Pruning()), sample_rows(table.n_rows, 0)
-    census = take_census(table, scorer, model.objective.extras, model.prototypes, sampled, renumber=False)[1]
-    return replace(model, sample=census.sample)
+    extras = model.objective.extras.only(table.source.types)
+    check_columns(table.source, extras)
+    objective = model.objective._replace(extras=extras)
+    scorer, sampled = Scorer.of(table, objective.features, Pruning()), sample_rows(table.n_rows, 0)
+    census = take_census(table, scorer, objective, model.prototypes, sampled, renumber=False)[1]
+    if not census.tally.totals.sizes.any():
+        raise ValueError("No row has a value in any of the clustered columns.")
+    counts = census.tally.extra_totals.level_counts
+    for first, stop in pairwise(extras.metric.offsets):  # a level that was common in the fit may be rare here
+        rare = first + np.flatnonzero(~is_common(counts[:, first : stop - 2].sum(axis=0), table.n_rows))
+        counts[:, stop - 1] += counts[:, rare].sum(axis=1)
+        counts[:, rare] = 0
+    return Model(objective, model.prototypes, *census.tally, model.about, census.sample, model.rivals)
 
 
 def detail(view: NumberView | LevelView, cluster: int, members: Array, weights: Array) -> tuple[str, ...]:
@@ -114,7 +127,12 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(**values)
 
 
-def write_report(model: Model, path: str | os.PathLike[str]) -> None:
+def n_missing(view: NumberView | LevelView, n_rows: float) -> int:
+    return round(n_rows * (view.missing[-1] if isinstance(view, NumberView) else view.shares[-1, -2]))
+
+
+def write_report(model: Model, path: str | os.PathLike[str], fitted_rows: float | None = None) -> None:
+    """`fitted_rows` is the size of the fit, where the model's figures are from other rows."""
     found, sizes, sweep = views(model), model.totals.sizes, model.about["sweep"]
     k, labels, weights = min(len(sizes), MOST_SHOWN), None, np.empty(0)
     if model.sample is not None and (weights := model.sample.features.weights).any():
@@ -127,18 +145,19 @@ def write_report(model: Model, path: str | os.PathLike[str]) -> None:
             "share": sizes[cluster] / sizes.sum(),
             "width": sizes[cluster] / sizes.max(),
             "colour": colour,
-            "traits": words.traits(found, cluster),
+            "traits": words.traits(found, cluster) if sizes[cluster] else [],
             "details": [
                 detail(view, cluster, (labels == cluster) & (weights > 0), weights) for view in found
             ],
         }
         for cluster, colour in enumerate(charts.cluster_colours(k))
     ]
-    shares = importances(model)
+    shares, missing = importances(model), {view.column.name: n_missing(view, sizes.sum()) for view in found}
     page = render(
         "report.html",
         headline=words.headline(model),
         model=model,
+        fitted_rows=fitted_rows,
         clusters=clusters,
         hidden=len(sizes) - k,
         roomy=k <= ROOMY,
@@ -149,7 +168,7 @@ def write_report(model: Model, path: str | os.PathLike[str]) -> None:
         picture=None if labels is None else picture(model, found, labels),
         sweep=sweep and {"verdict": verdict(sweep), "picture": charts.embedded(charts.draw_sweep(sweep))},
         columns=[
-            (name, treatment(model, column), column.n_missing, shares.get(model.label(name)))
+            (name, treatment(model, column), missing.get(name, np.nan), shares.get(model.label(name)))
             for name, column in model.objective.columns.items()
         ],
     )

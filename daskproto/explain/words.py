@@ -9,7 +9,7 @@ import pandas as pd
 from ..pipeline.encoding import show_levels
 from ..pipeline.model import Model
 from ..table.schema import Column
-from ..table.values import shown
+from ..table.values import printable, shown
 from .profile import LevelView, NumberView, views
 
 NOTABLE = 0.3  # in standard deviations, or twice a difference in share
@@ -36,11 +36,7 @@ def value_text(value: Any, span: float = 0) -> str:
         return str(value.round("s") if span > 60 else value).removeprefix("0 days ")
     if value is None or value is pd.NaT:
         return "(missing)"
-    return (
-        figure(value)
-        if isinstance(value, float)
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
-    )
+    return figure(value) if isinstance(value, float) else printable(str(value))
 
 
 def number_text(view: NumberView, value: float, spread: bool = False) -> str:
@@ -58,7 +54,8 @@ def level_text(view: LevelView, code: int) -> str:
 
 def mode_text(view: LevelView, cluster: int) -> str:
     code = int(view.shares[cluster].argmax())
-    return f"{level_text(view, code)} {percent(view.shares[cluster, code])}"
+    share = view.shares[cluster, code]
+    return f"{level_text(view, code)} {percent(share)}" if share else "–"
 
 
 def departure(view: NumberView | LevelView) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from .arrays import Array
 from .jit import kernel
+from .lanes import add_quad, quad
 
 WIDTH = 64
 
@@ -38,3 +39,19 @@ def count_codes(indices: Array, weights: Array, counts: Array) -> None:
     last = np.uint32(len(counts) - 1)
     for row in range(len(indices)):
         counts[min(np.uint32(indices[row]), last)] += weights[row] if len(weights) else 1.0
+
+
+@kernel
+def add_by_cluster(values: Array, labels: Array, weights: Array, origins: Array, out: Array) -> None:
+    """Add up each cluster's weight and two powers in `out`, (clusters, 4), leaving out NaN and label -1.
+
+    Powers are about the cluster's first value, which goes in `origins`; those start as NaN.
+    """
+    for row in range(len(values)):
+        value, weight = values[row], weights[row]
+        if labels[row] >= 0 and value == value and weight > 0:
+            cluster = np.uint32(labels[row])
+            if origins[cluster] != origins[cluster]:
+                origins[cluster] = value
+            gap = value - origins[cluster]
+            add_quad(out, cluster, quad(weight, weight * gap, weight * gap * gap, 0.0))

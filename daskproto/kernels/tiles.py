@@ -4,7 +4,7 @@ import numpy as np
 
 from .arrays import Array, Block
 from .jit import kernel
-from .lanes import TILE
+from .lanes import TILE, bits, load, splat
 
 FARTHEST = 1e17  # squares of working values must add up within float32
 
@@ -46,6 +46,22 @@ def pack_codes(indices: Array, lookup: Array, block: Block, column: int) -> None
 
 
 @kernel
+def mark_blank(block: Block, offsets: Array, out: Array) -> None:
+    """Set the bits of `out`, (tiles,) uint64, for the lanes that have no value in any column."""
+    for tile in range(len(block.fill)):
+        blank = ~np.uint64(0)
+        for column in range(block.numbers.shape[1]):
+            values = load(block.numbers[tile], column)
+            blank &= ~bits(values <= values)
+        for column in range(block.codes.shape[1]):
+            if not blank:
+                break
+            missing = np.uint16(offsets[column + 1] - offsets[column] - 2)
+            blank &= bits(load(block.codes[tile], column) == splat(missing))
+        out[tile] = blank
+
+
+@kernel
 def gather(block: Block, order: Array, out: Block) -> None:
     """Copy row `order[tile, lane]` to each lane of `out`, whose `fill` is set."""
     size = np.uint32(TILE)
@@ -79,17 +95,17 @@ def group(block: Block, labels: Array, costs: Array, rings: Array, order: Array,
     ring takes the rows with a missing number. `costs` is overwritten; `rings` is (clusters, rings) zeros.
     """
     outer = rings.shape[1] - 1
-    bits = costs.view(np.int32)
+    bands = costs.view(np.int32)
     for tile in range(len(block.fill)):
         for lane in range(block.fill[tile]):
             # The exponent and first mantissa bit: half-octaves of cost, around 1.
-            bits[tile, lane] = min(max((bits[tile, lane] >> 22) - 254 + outer // 2, 0), outer - 1)
+            bands[tile, lane] = min(max((bands[tile, lane] >> 22) - 254 + outer // 2, 0), outer - 1)
         for column in range(block.numbers.shape[1] if block.holes[tile] else 0):
             for lane in range(TILE):
                 if np.isnan(block.numbers[tile, column, lane]):
-                    bits[tile, lane] = outer
+                    bands[tile, lane] = outer
         for lane in range(block.fill[tile]):
-            rings[labels[tile, lane], bits[tile, lane]] += 1
+            rings[labels[tile, lane], bands[tile, lane]] += 1
     tiles = 0
     for cluster in range(len(rings)):
         place = tiles * TILE
@@ -100,8 +116,8 @@ def group(block: Block, labels: Array, costs: Array, rings: Array, order: Array,
             tiles += 1
     for tile in range(len(block.fill)):
         for lane in range(block.fill[tile]):
-            place = rings[labels[tile, lane], bits[tile, lane]]
-            rings[labels[tile, lane], bits[tile, lane]] += 1
+            place = rings[labels[tile, lane], bands[tile, lane]]
+            rings[labels[tile, lane], bands[tile, lane]] += 1
             order[place // TILE, place % TILE] = tile * TILE + lane
     for tile in range(tiles):
         for lane in range(fill[tile], TILE):

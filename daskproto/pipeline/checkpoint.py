@@ -1,9 +1,11 @@
 """Saving finished work, so that a killed fit resumes to the same model."""
 
+import hashlib
 import json
 import os
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -11,9 +13,32 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ..kernels.arrays import Array
-from ..table.files import require_visible
+from ..table.chunk import Chunk
+from ..table.files import digest, require_visible
+from ..table.table import Table
+from ..table.values import as_numbers, kind_of
 
 MANIFEST = "checkpoint.json"
+
+
+def hash_chunk(chunk: Chunk) -> str:
+    hashed = hashlib.sha256()
+    for name, values in chunk.columns.items():
+        if kind_of(values.type) == "text":
+            indices, levels = chunk.levels(name)
+            hashed.update(indices.astype(np.int32).tobytes() + repr(levels.to_pylist()).encode())
+        else:
+            hashed.update(as_numbers(values, name).tobytes())
+    return hashed.hexdigest()
+
+
+def fingerprint(table: Table) -> str:
+    """Give what changes with a table's rows. Only files say so without being read."""
+    source = table.source
+    if source.files or source.store:
+        return table.stamp
+    names = [name for name, dtype in source.types.items() if kind_of(dtype) != "other"]
+    return digest(source.types, table.fold("scan", names, hash_chunk, digest))
 
 
 class Checkpoint:
@@ -48,7 +73,8 @@ class Checkpoint:
         try:
             with aside.open("wb") as file:
                 write(file)
-            aside.replace(self.folder / name)
+            with suppress(FileNotFoundError):  # a second run of the same fit cleared it away
+                aside.replace(self.folder / name)
         finally:
             aside.unlink(missing_ok=True)
 

@@ -1,5 +1,6 @@
 """Between the user's units and working units, in which the cost is a plain sum."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,11 +9,13 @@ import numpy as np
 
 from ..kernels.arrays import Array, Block, Metric
 from ..kernels.jit import frozen
-from ..kernels.tiles import FARTHEST, pack_codes, pack_numbers
+from ..kernels.tiles import FARTHEST, mark_blank, pack_codes, pack_numbers
 from ..table.chunk import Chunk
 from ..table.scan import compress
 from ..table.schema import Column
 from ..table.values import shown
+
+OTHER = "(other)"  # stands for all the levels that a model does not name
 
 
 class Number(NamedTuple):
@@ -45,6 +48,9 @@ class Number(NamedTuple):
 
 def show_levels(column: Column, codes: Array) -> Any:
     levels = column.levels or ()
+    if len(levels) + 1 in codes:
+        others = codes == len(levels) + 1
+        return np.where(others, OTHER, np.array(show_levels(column, codes - others), object))
     values = [levels[code] if code < len(levels) else None for code in codes.tolist()]
     if column.kind in ("date", "duration"):
         return shown(np.array(values, float), column.type)
@@ -75,8 +81,35 @@ class Encoding:
         centre = np.array([number.centre for number in self.numbers], np.float32)
         return Metric(weights, runs.astype(np.uint64), offsets, centre)
 
+    def only(self, names: Collection[str]) -> "Encoding":
+        kept = [place for place, column in enumerate(self.categories) if column.name in names]
+        return Encoding(
+            tuple(number for number in self.numbers if number.column.name in names),
+            tuple(self.categories[place] for place in kept),
+            tuple(self.weights[place] for place in kept),
+            self.folding,
+        )
+
     def block(self, chunk: Chunk) -> Block:
-        return chunk.remember(self, lambda: self.pack(chunk))
+        """Give a chunk as a fit takes it, with its blank rows at weight 0."""
+
+        def make() -> Block:
+            block = self.pack(chunk)
+            if len(blank := self.blank_rows(block)):
+                block = block._replace(weights=block.weights.copy())
+                block.weights.reshape(-1)[blank] = 0
+            return block
+
+        return chunk.remember(self, make)
+
+    def blank_rows(self, block: Block) -> Array:
+        """Find the rows that have no value in any column."""
+        if self.numbers and not block.holes.any():
+            return np.empty(0, int)
+        marks = np.empty(len(block.fill), np.uint64)
+        mark_blank(block, self.metric.offsets, marks)
+        lanes = np.unpackbits(marks.view(np.uint8), count=block.n_rows, bitorder="little")
+        return np.flatnonzero(lanes.view(bool))
 
     def pack(self, chunk: Chunk) -> Block:
         block = Block.blank(chunk.n_rows, len(self.numbers), len(self.categories), chunk.weights)

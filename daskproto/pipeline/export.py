@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ import pyarrow.parquet as pq
 from ..kernels.arrays import Prototypes
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
-from ..table.files import replacing, require_visible
+from ..table.files import require_visible
 from ..table.scheduling import run_task
+from ..table.staging import replacing
 from ..table.table import Table, nothing
 from ..table.values import value_type
 from .model import Model
@@ -48,15 +50,46 @@ def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
         )
 
 
+def refuse_to_replace_data(path: str | os.PathLike[str], names: list[str]) -> None:
+    """Refuse a file that has the clustered columns: a DataFrame does not say which file it came from."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        return
+    with file.open("rb") as opened:
+        head = opened.read(2**16).decode(errors="replace")
+    with suppress(pa.ArrowException, OSError):
+        head = ",".join(pq.read_schema(file).names)
+    fields = set(re.split(r"""["\ufeff ]*(?:[,;|\t\r\n]|^)["\ufeff ]*""", head))
+    if fields >= set(names) and not fields >= {"cluster", "cost"}:
+        raise ValueError(
+            f"{path} holds the table's columns, and would be overwritten. Choose another output."
+        )
+
+
+def places(files: dict[str, int], chunk: Chunk) -> list[pa.Array]:
+    """Give each row's number. Readers order several files differently, so add its file and its row there."""
+    rows = np.arange(chunk.start, chunk.start + chunk.n_rows)
+    if len(files) < 2:
+        return [pa.array(rows)]
+    starts = np.cumsum([0, *files.values()])
+    which = starts.searchsorted(rows, "right") - 1
+    return [pa.array(rows), pa.array(list(files)).take(which), pa.array(rows - starts[which])]
+
+
 def write_chunk(
-    scorer: Scorer, prototypes: Prototypes, schema: pa.Schema, key: list[str], folder: Path, chunk: Chunk
+    scorer: Scorer,
+    prototypes: Prototypes,
+    schema: pa.Schema,
+    key: list[str],
+    files: dict[str, int],
+    folder: Path,
+    chunk: Chunk,
 ) -> None:
     require_visible(folder)
     rows = scorer.assign(chunk, prototypes)
-    keys = [chunk.columns[name] for name in key] or [
-        pa.array(np.arange(chunk.start, chunk.start + chunk.n_rows))
-    ]
-    columns = [*keys, pa.array(rows.per_row(rows.state.labels)), pa.array(rows.per_row(rows.state.costs))]
+    labels = scorer.labels(rows)
+    keys = [chunk.columns[name] for name in key] or places(files, chunk)
+    columns = [*keys, pa.array(labels), pa.array(rows.per_row(rows.state.costs), mask=labels < 0)]
     with pa.ipc.new_file(str(folder / str(chunk.number)), schema) as writer:
         writer.write(pa.table(columns, schema.names).cast(schema))
 
@@ -69,7 +102,7 @@ def join_chunks(folder: Path, n_chunks: int, schema: pa.Schema, target: Path) ->
             return pa.ipc.open_file(file).read_all()
 
     if target.suffix.lower() == ".parquet":
-        with pq.ParquetWriter(target, schema, use_dictionary=["cluster"]) as writer:
+        with pq.ParquetWriter(target, schema, use_dictionary=["cluster", "file"]) as writer:
             for number in range(n_chunks):
                 writer.write_table(take(number))
         return
@@ -84,15 +117,15 @@ def write_labels(
 ) -> None:
     """Write the key or row number, cluster and cost of every row. On a cluster, workers do all of it."""
     check_output(path, key)
-    keys = {name: value_type(table.source.types[name]) for name in key} or {"row": pa.int64()}
-    schema, encoding = (
-        pa.schema(keys | {"cluster": pa.int32(), "cost": pa.float32()}),
-        model.objective.features,
-    )
+    encoding, files = model.objective.features, table.source.files
+    refuse_to_replace_data(path, encoding.names)
+    keys = {name: value_type(table.source.types[name]) for name in key}
+    if not key:
+        keys = {"row": pa.int64()} | ({"file": pa.string(), "file_row": pa.int64()} if len(files) > 1 else {})
+    schema = pa.schema(keys | {"cluster": pa.int32(), "cost": pa.float32()})
     with replacing(path) as target:
-        work = partial(
-            write_chunk, Scorer.of(table, encoding, pruning), model.prototypes, schema, key, target.parent
-        )
+        scorer = Scorer.of(table, encoding, pruning)
+        work = partial(write_chunk, scorer, model.prototypes, schema, key, files, target.parent)
         if table.n_rows:
             table.fold("write", encoding.names + key, work, nothing)
         join = partial(join_chunks, target.parent, table.n_chunks, schema, target)

@@ -1,8 +1,8 @@
 """One fit, stage by stage."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,24 @@ from .overview import FLAT, Overview, Summariser, sample_rows
 from .passes import Passes
 from .scoring import Scorer
 from .settings import Settings, is_word
+from .staleness import check_statistics
 from .starts import given_start
 
 MAP_ALPHA = 0.1
 FEWEST_SUMMARIES = 1024  # over all chunks, under strategy="auto"
 MOST_COUNTS = 2**27  # clusters times levels
 REFILLS = 3
+
+
+def once(make: Callable[[Any], Any]) -> Any:
+    """Cache a property. Python 3.11's own has one lock for all fits, which then deadlock in tasks."""
+
+    def get(self: Any) -> Any:
+        if make.__name__ not in vars(self):
+            vars(self)[make.__name__] = make(self)
+        return vars(self)[make.__name__]
+
+    return property(get)
 
 
 def pruning_of(settings: Settings) -> Pruning:
@@ -72,7 +84,7 @@ class Fit:
         self.sampled = sample_rows(table.n_rows, seed)
         self.counted: list[Any] = []  # whatever has evaluated costs
 
-    @cached_property
+    @once
     def overview(self) -> Overview:
         settings, table, scorer = self.settings, self.table, self.scorer
         count = settings.oversample * self.k
@@ -88,19 +100,19 @@ class Fit:
         self.counted.append(overview)
         return overview
 
-    @cached_property
+    @once
     def summaries(self) -> Summaries:
         self.counted.append(summaries := Summaries(self.overview.summaries, self.metric))
         return summaries
 
-    @cached_property
+    @once
     def rows(self) -> PrunedRows:
         """The one chunk of a small table."""
         names = self.objective.features.names + self.objective.extras.names
         self.counted.append(rows := self.scorer.rows(self.table.load(names)[0], self.settings.max_iter))
         return rows
 
-    @cached_property
+    @once
     def sample(self) -> Points:
         """Rows of positive weight, in random order."""
         sample = (
@@ -141,7 +153,7 @@ class Fit:
             return random_rows(self.rows.block if self.direct else self.sample_block, self.metric, k, rng)
         return plus_plus((self.rows if self.direct else self.summaries).block, self.metric, k, rng)
 
-    @cached_property
+    @once
     def sample_block(self) -> Block:
         return self.sample.block()
 
@@ -197,16 +209,17 @@ class Fit:
             prototypes = prototypes.take(np.arange(k) % prototypes.k)
         for attempt in range(REFILLS + 2):
             prototypes, census = take_census(
-                self.table, scorer, self.objective.extras, prototypes, self.sampled, renumber
+                self.table, scorer, self.objective, prototypes, self.sampled, renumber
             )
             self.counted.append(census)
-            if census.totals.members.all():
+            totals = census.tally.totals
+            if totals.members.all():
                 break
             if attempt < REFILLS:
-                filled = refill(self.passes(1), census.totals, self.rules.dissimilarity)
+                filled = refill(self.passes(1), totals, self.rules.dissimilarity)
                 prototypes = centres(filled, self.metric, self.rules.dissimilarity)
             else:
-                prototypes = prototypes.take(np.flatnonzero(census.totals.members))
+                prototypes = prototypes.take(np.flatnonzero(totals.members))
         self.table.check_unchanged()
         if prototypes.k < k:
             warnings.warn(
@@ -217,12 +230,6 @@ class Fit:
         self.labels = census.labels[0] if census.labels else None
         counts = {"n_iter": found.n_iter, "n_passes": max(self.table.n_passes, 1)}
         counts["n_distances"] = sum(int(each.n_distances) for each in self.counted)
-        return Model(
-            self.objective,
-            prototypes,
-            census.totals,
-            census.extra_totals,
-            about | counts,
-            census.sample,
-            found.rivals,
-        )
+        model = Model(self.objective, prototypes, *census.tally, about | counts, census.sample, found.rivals)
+        check_statistics(model, self.table)
+        return model

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
-from ..solver.centres import total_cost
-from ..table.files import replacing
+from ..solver.centres import moments, total_cost
+from ..table.staging import replacing
 from .census import Picked
 from .encoding import show_levels
 from .objective import Objective
+from .spreads import Spreads
 
 FORMAT = 1
 
@@ -25,6 +26,7 @@ class Model:
     prototypes: Prototypes
     totals: Totals
     extra_totals: Totals
+    spreads: Spreads  # of the objective's described numbers
     about: dict[str, Any]  # labels, plain, formats, key, n_iter, n_passes, n_distances and sweep
     # Rows, and what only makes sense with rows, stay out of the file.
     sample: Picked | None = None
@@ -45,8 +47,11 @@ class Model:
     def frame(self) -> pd.DataFrame:
         """Give the prototypes in the user's names, order, units and levels."""
         encoding, shown = self.objective.features, {}
-        for number, means in zip(encoding.numbers, self.prototypes.means.T, strict=True):
-            values, moments = number.to_user(means), number.column.moments
+        for number, means, exact in zip(
+            encoding.numbers, self.prototypes.means.T, self.spreads.means.T, strict=False
+        ):
+            rounded = np.isclose(number.to_working(exact), means, rtol=2.0**-22, atol=0)  # only by float32
+            values, moments = np.where(rounded, exact, number.to_user(means)), number.column.moments
             shown[number.column.name] = number.show(
                 np.clip(values, moments.low, moments.high) if moments else values
             )
@@ -68,6 +73,7 @@ class Model:
             "prototypes": {name: values.tolist() for name, values in self.prototypes._asdict().items()},
             "totals": totals_to_json(self.totals),
             "extra_totals": totals_to_json(self.extra_totals),
+            "spreads": [field.tolist() for field in self.spreads],
         }
         with replacing(path) as file:
             file.write_text(json.dumps(saved, default=plain_value), encoding="utf-8")
@@ -103,7 +109,23 @@ class Model:
         about = {
             name: kind(saved["about"][name]) for name, kind in (kinds | dict.fromkeys(COUNTS, int)).items()
         }
-        return cls(objective, prototypes, totals, extra_totals, about)
+        if "spreads" in saved:
+            shape = k, len(objective.described_numbers)
+            spreads = Spreads(*(checked(field, shape, float) for field in saved["spreads"]))
+        else:
+            spreads = spreads_from(objective, totals, extra_totals)
+        return cls(objective, prototypes, totals, extra_totals, spreads, about)
+
+
+def spreads_from(objective: Objective, totals: Totals, extra_totals: Totals) -> Spreads:
+    """Work out the spreads of a model file that holds only totals in working units."""
+    found = {}
+    for encoding, own in ((objective.features, totals), (objective.extras, extra_totals)):
+        means, variances = moments(own)
+        for place, number in enumerate(encoding.numbers):
+            spread = number.to_user(means[:, place]), variances[:, place] / number.factor**2
+            found[number.column.name] = own.observed[:, place], *spread
+    return Spreads(*np.reshape(list(found.values()), (len(found), 3, len(totals.sizes))).transpose(1, 2, 0))
 
 
 COUNTS = ("n_iter", "n_passes", "n_distances")

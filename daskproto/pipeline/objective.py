@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..kernels.tiles import FARTHEST
+from ..table.blanks import weigh_blank_rows
 from ..table.choices import listed, resolve
 from ..table.scan import Request, scan
 from ..table.schema import Column, Moments
@@ -14,6 +15,7 @@ from .encoding import Encoding, Number
 from .settings import Settings, is_word
 
 SKEWED = 2
+DESCRIBED = ("left out", "constant")  # the reasons that leave a column in the profile
 SILENT = 2.0**-90  # a factor for columns of weight 0: their means survive, and their squares underflow
 NOTHING = Moments(0, 0, 0, 0, 0, 0, False, 0, 1)
 
@@ -24,6 +26,11 @@ class Objective(NamedTuple):
     extras: Encoding  # for the profile: columns left out, and compressed ones in their own units
     gamma: float
     coordinates: list[str]
+
+    @property
+    def described_numbers(self) -> list[Column]:
+        numbers = (*self.features.numbers, *self.extras.numbers)
+        return list({number.column.name: number.column for number in numbers}.values())
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {
@@ -89,7 +96,7 @@ def under_row_weights(table: Table, features: list[Column]) -> list[Column]:
         Request(column, column.usage == "numeric", column.usage == "categorical") for column in features
     ]
     weighed = scan(table, requests, weighted=True)
-    if not any(column.moments or sum(column.counts) for column in weighed):
+    if not any(column.moments or sum(column.counts[:-1]) for column in weighed):
         raise ValueError("The row weights are all zero. At least one must be positive.")
     # Levels that only rows of weight 0 hold are as good as unseen.
     return [replace(new, n_missing=old.n_missing) for new, old in zip(weighed, features, strict=True)]
@@ -102,15 +109,47 @@ def scaled(column: Column, moments: Moments, factor: float, pivot: float = 0.0) 
 def tidy(column: Column, folding: bool) -> Column:
     if column.usage == "numeric" and not column.ordered:
         return replace(column, levels=None, counts=())
-    return column.folded() if folding else column
+    return column.tidied(folding)
+
+
+def without_rare_levels(column: Column, n_rows: int) -> Column:
+    """Keep of a left-out column only what speaks of many rows, since models and reports are shared."""
+    if column.reason not in DESCRIBED:
+        return replace(column, levels=None, counts=(), moments=None, ordered=False)
+    counts = dict(zip(column.levels or (), column.counts, strict=False))
+    common = {level: count for level, count in counts.items() if is_common(count, n_rows)}
+    if len(common) < len(counts):
+        counted = (*common.values(), column.counts[-1])
+        return replace(
+            column, levels=tuple(common), counts=counted, moments=None, ordered=False, usage="categorical"
+        )
+    if of := column.moments:  # the extremes and the median are single rows' values
+        low, high = of.mean - of.deviation, of.mean + of.deviation
+        return replace(column, moments=of._replace(low=low, high=high, typical=of.mean, magnitude=1.0))
+    return column
+
+
+def is_common(count: Any, n_rows: float) -> Any:
+    return count >= max(10, n_rows / 100)
+
+
+def without_blank_rows(table: Table, features: list[Column]) -> list[Column]:
+    """Take the blank rows out of the counts of missing categories."""
+    if all(column.n_missing == table.n_rows for column in features):
+        raise ValueError("No row has a value in any of the clustered columns.")
+    if not any(column.usage == "categorical" for column in features):
+        return features
+    blank = weigh_blank_rows(table, features, weighted=True)
+    return [
+        replace(column, counts=(*column.counts[:-1], max(column.counts[-1] - blank, 0)))
+        if column.counts
+        else column
+        for column in features
+    ]
 
 
 def for_profile(columns: dict[str, Column], logged: list[str], folding: bool) -> Encoding:
-    shown = [
-        column
-        for name, column in columns.items()
-        if column.reason in ("left out", "constant") or name in logged
-    ]
+    shown = [column for name, column in columns.items() if column.reason in DESCRIBED or name in logged]
     numbers = [
         scaled(column, column.moments, 1 / (column.moments.deviation or 1))
         for column in shown
@@ -126,7 +165,11 @@ def fix_objective(table: Table, described: list[Column], settings: Settings) -> 
         why = ", ".join(f"{column.name} ({column.reason})" for column in described[:12]) or "it has none"
         raise ValueError(f"The table has no usable column: {why}. Name some in numeric= or categorical=.")
     features = [tidy(column, folding) for column in under_row_weights(table, features)]
-    columns = {column.name: tidy(column, folding) if column.reason else column for column in described}
+    features = without_blank_rows(table, features)
+    columns = {
+        column.name: without_rare_levels(tidy(column, folding), table.n_rows) if column.reason else column
+        for column in described
+    }
     columns |= {column.name: column for column in features}
     numbers, categories = (
         [column for column in features if column.usage == usage] for usage in ("numeric", "categorical")

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ..kernels.arrays import NO_LEVEL, Block, Prototypes
+from ..kernels.arrays import NO_LEVEL, Array, Block, Prototypes
 from ..kernels.cells import cells_hold
 from ..kernels.index import Index
+from ..solver.far import relabel_far
 from ..solver.layouts import Layout, by_cell, code_bits
 from ..solver.pruning import PrunedRows, Pruning
 from ..solver.rows import Indexed, Rows
@@ -85,4 +86,11 @@ class Scorer:
         data = self.rows(chunk, 1)
         data.begin(prototypes.k, ties)
         data.assign(prototypes)
+        relabel_far(data.rows.block, prototypes, data.metric, data.rows.state)
         return data.rows
+
+    def labels(self, rows: Rows) -> Array:
+        """Give the labels of an assignment in the table's order, with -1 for a blank row."""
+        labels = rows.per_row(rows.state.labels)
+        labels[self.encoding.blank_rows(rows.source)] = -1
+        return labels

@@ -60,7 +60,7 @@ class Chunk:
         indices, values = self.levels(column.name)
         if len(values) > 4 * len(indices):  # a few rows under a large dictionary
             indices, values = np.arange(len(indices)), values.take(pa.array(indices, mask=indices < 0))
-        return indices, column.lookup(values.to_pylist(), folding)
+        return indices, column.lookup(values.to_pylist(), folding, self.columns[column.name].type)
 
     def numbers(self, column: Column, folding: bool = False) -> Array:
         """Give a column as float64; an ordered categorical gives its ranks."""

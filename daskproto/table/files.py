@@ -1,14 +1,9 @@
-"""Paths, telling when files have changed, and writing so that nothing is ever half there."""
+"""Paths, and telling when files have changed."""
 
-import errno
 import hashlib
 import os
-import re
-import shutil
 import socket
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,15 +31,26 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def stamp_files(fs: Any, paths: Sequence[str]) -> str:
-    fs.invalidate_cache()
-    infos: list[dict[str, Any]] = [fs.info(path) if fs.exists(path) else {} for path in paths]
+def info_of(fs: Any, path: str) -> dict[str, Any]:
+    """Describe a path, if it exists. Unlike `fs.exists`, this never takes a failed request for a no."""
+    try:
+        return fs.info(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+
+
+def stamp_infos(infos: Iterable[dict[str, Any]]) -> str:
     return digest([[info.get(fact) for fact in ("name", "size", "mtime", "ETag")] for info in infos])
 
 
-def stamp_folder(folder: str) -> str:
-    fs = fsspec.filesystem("file")
-    return stamp_files(fs, fs.find(folder))
+def stamp_files(fs: Any, paths: Sequence[str]) -> str:
+    fs.invalidate_cache()
+    return stamp_infos(info_of(fs, path) for path in paths)
+
+
+def stamp_folders(fs: Any, folders: Sequence[str]) -> str:
+    fs.invalidate_cache()
+    return stamp_infos(info for folder in folders for info in fs.find(folder, detail=True).values())
 
 
 def require_visible(path: str | Path) -> None:
@@ -53,57 +59,3 @@ def require_visible(path: str | Path) -> None:
             f"The worker on {socket.gethostname()} cannot see {path}. "
             "It is gone, or it is not on a file system that all workers share."
         )
-
-
-@contextmanager
-def staging(target: Path) -> Iterator[Path]:
-    """Give a hidden folder beside `target` to build it in, and clear away those of killed runs."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{target.name[:100]}."
-    folder = target.with_name(f"{prefix}{uuid.uuid4().hex}.partial")
-    for sibling in target.parent.iterdir():
-        if re.fullmatch(rf"{re.escape(prefix)}[0-9a-f]{{32}}\.partial", sibling.name):
-            with suppress(OSError):  # renamed first, so that a live writer loses its marker at once
-                shutil.rmtree(sibling.rename(folder))
-    try:
-        folder.mkdir()
-        (folder / "marker").touch()
-        yield folder
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            cause = os.strerror(error.errno).lower()
-            raise OSError(error.errno, f"The disk is full ({cause}), so {target} was not written.") from None
-        raise
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def publish(built: Path, target: Path) -> None:
-    """Move a finished file or folder from its staging folder into place."""
-    if not (built.parent / "marker").exists():
-        raise OSError(f"Another process is writing {target}.")
-    if built.is_dir() and target.is_dir():
-        target.rename(built.with_name("replaced"))
-    built.replace(target)
-
-
-def publish_all(built: Path, target: Path, names: Sequence[str]) -> None:
-    """Move files into a folder that may hold others. New and old never mix, and the last name comes last."""
-    if not target.exists():
-        publish(built, target)
-        return
-    for name in reversed(names):
-        (target / name).unlink(missing_ok=True)
-    for name in names:
-        (built / name).replace(target / name)
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a path to write a file at; the whole file then takes the place of `path`."""
-    target = Path(path).expanduser().resolve()
-    if target.is_dir():
-        raise IsADirectoryError(f"{path} is a folder. Give the name of a file.")
-    with staging(target) as folder:
-        yield (built := folder / f"new{target.suffix}")
-        publish(built, target)

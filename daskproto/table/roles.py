@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from .blanks import weigh_blank_rows
 from .choices import Choices
 from .scan import Request, scan
 from .schema import MOST_LEVELS, Column
 from .table import Table
+from .values import printable
 
 log = logging.getLogger("daskproto")
 FEWEST_FOR_IDENTIFIER = 50
@@ -39,12 +41,12 @@ def first_request(column: Column, choices: Choices, plain: bool) -> Request:
 def is_constant(column: Column, folding: bool) -> bool:
     if column.usage == "numeric":
         return column.moments is not None and column.moments.low == column.moments.high
-    return sum(count > 0 for count in (column.folded() if folding else column).counts) == 1
+    return sum(count > 0 for count in column.tidied(folding).counts) == 1
 
 
 def infer(column: Column, n_rows: int, folding: bool) -> Column:
     """Give a scanned column its usage, and a reason if it should stay out of the distance."""
-    moments, n_values = column.moments, n_rows - column.n_missing
+    moments, n_values = column.moments, n_rows - column.tidied(folding).n_missing
     whole = column.kind == "number" and moments is not None and moments.whole and not column.ordered
     textual = (column.kind == "text" and not column.ordered) or (whole and named_like_code(column.name))
     coded = not column.ordered and (textual or column.dictionary or column.kind == "boolean")
@@ -141,18 +143,36 @@ def describe(table: Table, choices: Choices, folding: bool = True) -> list[Colum
     for name, column in columns.items():
         check_usable(column)
         if column.reason in ("identifier", "key"):  # their values are rows, which no model or schema keeps
-            columns[name] = replace(column, levels=None, counts=(), ordered=False)
+            columns[name] = replace(column, levels=None, counts=(), ordered=False, moments=None)
+    chosen = {*choices.categorical, *(choices.columns or ())}
+    return list(columns.values()) if table.source.plain else drop_constants(table, columns, chosen, folding)
+
+
+def drop_constants(table: Table, columns: dict[str, Column], chosen: set[str], folding: bool) -> list[Column]:
+    """Leave out the categories that have one level in every row but the blank ones."""
+    features = [column.tidied(folding) for column in columns.values() if not column.reason]
+    single = [column for column in features if column.usage == "categorical" and len(column.codes) == 2]
+    single = [column for column in single if column.name not in chosen]
+    n_blank = weigh_blank_rows(table, [columns[column.name] for column in features]) if single else 0
+    for column in single:
+        if column.n_missing == n_blank:
+            columns[column.name] = replace(columns[column.name], reason="constant")
     return list(columns.values())
 
 
 def announce(columns: list[Column], folding: bool) -> None:
     """Say what was decided without being asked."""
-    left = [f"{column.name} ({column.reason})" for column in columns if column.reason in INFERRED_REASONS]
+    left = [
+        f"{printable(column.name)} ({column.reason})"
+        for column in columns
+        if column.reason in INFERRED_REASONS
+    ]
     if left:
         log.warning("Left out of the clustering: %s.", ", ".join(left))
     for column in columns:
-        if folding and column.reason in ("", "constant") and (folded := column.folded()) is not column:
-            stray = next(level for level in column.levels or () if level not in folded.codes)
+        folded = column.tidied(folding) if column.reason in ("", "constant") else column
+        if strays := [level for level in column.levels or () if level not in folded.codes and level.strip()]:
+            stray = strays[0]
             kept = (folded.levels or ())[folded.lookup([stray], folding)[0]]
             log.warning(
                 "Column %r: spellings that differ only in case, spaces or Unicode form are one level, "

@@ -1,5 +1,6 @@
 """One pass that measures columns: their moments, their levels, or both."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..kernels.arrays import Array
 from ..kernels.jit import frozen
@@ -36,13 +38,13 @@ class Request(NamedTuple):
 class Sums(NamedTuple):
     parts: Array  # weight, mean, second and third central sums, lowest, highest, whole
     sample: Array  # (values, 2): value and weight
-    first: float  # the first row's value, if every row adds 1 to it; else NaN
 
 
 class Counts(NamedTuple):
     missing: float
     weights: dict[Any, float] | None  # None past MOST_LEVELS
     hashes: Array | None = None
+    ranked: bool = False  # `weights` is in the order of an ordered categorical
 
 
 def compress(values: Array, pivot: float) -> Array:
@@ -72,8 +74,7 @@ def sum_numbers(values: Array, weights: Array, start: int, stride: int) -> Sums:
     sample[:, 0] = values[picks]
     if len(weights):
         sample[:, 1] = weights[picks]
-    counting = parts[6] and values[-1] - values[0] == len(values) - 1 and (np.diff(values) == 1).all()
-    return Sums(parts, sample, values[0] - start if counting else np.nan)
+    return Sums(parts, sample)
 
 
 def add_sums(sums: Sequence[Sums]) -> Sums:
@@ -88,7 +89,6 @@ def add_sums(sums: Sequence[Sums]) -> Sums:
     return Sums(
         np.array([weights.sum(), mean, second, third, lows.min(), highs.max(), wholes.min()]),
         np.concatenate([each.sample for each in sums]),
-        sums[0].first if all(each.first == sums[0].first for each in sums) else np.nan,
     )
 
 
@@ -130,7 +130,9 @@ def count_levels(chunk: Chunk, column: Column, weights: Array) -> Counts:
     found: dict[Any, float] = {}
     for level, count in zip(values.to_pylist(), counts.tolist(), strict=True):
         found[level] = found.get(level, 0) + count
-    return Counts(missing + found.pop(None, 0), found)
+    # Parquet keeps no dictionary for integers, whose order is then their own.
+    ranked = column.ordered and pa.types.is_dictionary(chunk.columns[column.name].type)
+    return Counts(missing + found.pop(None, 0), found, ranked=ranked)
 
 
 def common_order(orders: Sequence[Sequence[Any]], name: str) -> list[Any]:
@@ -154,10 +156,9 @@ def add_counts(counts: Sequence[Counts], column: Column) -> Counts:
             None,
             np.unique(np.concatenate([*hashes, sketch(np.array(list(found), object))]))[:SKETCH],
         )
-    order = (
-        common_order([list(each.weights or ()) for each in counts], column.name) if column.ordered else found
-    )
-    return Counts(missing, {level: found[level] for level in order})
+    ranked = any(each.ranked for each in counts)
+    order = common_order([list(each.weights or ()) for each in counts], column.name) if ranked else found
+    return Counts(missing, {level: found[level] for level in order}, ranked=ranked)
 
 
 Findings = list[tuple[Sums | None, Counts | None]]
@@ -196,9 +197,16 @@ def with_counts(column: Column, counts: Counts) -> Column:
         assert counts.hashes is not None
         estimate = int(len(counts.hashes) * 2.0**64 / counts.hashes[-1])
         return replace(column, levels=None, counts=(), n_distinct=max(estimate, MOST_LEVELS + 1))
-    levels = tuple(counts.weights if column.ordered else sorted(counts.weights))
+    levels = tuple(counts.weights if counts.ranked else sorted(counts.weights))
     weights = (*(counts.weights[level] for level in levels), counts.missing)
     return replace(column, levels=levels, counts=weights, n_distinct=len(levels))
+
+
+def counts_rows(moments: Moments) -> bool:
+    """Tell whether the values are spread as 0, 1, 2... or 1, 2, 3... are, with each once."""
+    n = moments.weight
+    unbroken = moments.whole and moments.low in (0, 1) and moments.high - moments.low + 1 == n
+    return unbroken and math.isclose(moments.deviation**2, (n * n - 1) / 12)
 
 
 def with_sums(column: Column, sums: Sums, n_rows: int) -> Column:
@@ -211,13 +219,13 @@ def with_sums(column: Column, sums: Sums, n_rows: int) -> Column:
         moments=moments,
         infinite=infinite,
         n_missing=n_rows - round(weight),
-        counts_rows=sums.first in (0, 1),
+        counts_rows=moments is not None and counts_rows(moments),
     )
 
 
 def rank_sums(column: Column) -> Sums:
     ranks, weights = np.arange(len(column.counts) - 1.0), np.array(column.counts[:-1], float)
-    return sum_numbers(ranks, frozen(weights, np.float64), 0, 1)._replace(first=np.nan)
+    return sum_numbers(ranks, frozen(weights, np.float64), 0, 1)
 
 
 def scan(table: Table, requests: Sequence[Request], weighted: bool = False) -> list[Column]:

@@ -1,15 +1,18 @@
 """Running work on the active cluster or on threads, with a progress bar."""
 
+import logging
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from .heap import reuse_memory, widen_heap
 
+log = logging.getLogger("daskproto")
 MOST_TICKS = 200
+PATIENCE = 5  # seconds between looks at whether a cluster still has workers
 NO_PACKAGE = "daskproto is not installed on {}. Install it wherever the scheduler and the workers run."
 
 
@@ -101,18 +104,46 @@ def run_graph(graph: dict[Any, Any], result: Any, watched: Sequence[Any] = (), t
             return get(graph, result, pool=pool, callbacks=[counter])
 
 
+def in_task() -> bool:
+    from distributed import get_worker
+
+    try:
+        return get_worker().get_current_task() is not None
+    except (ValueError, KeyError):
+        return False
+
+
+def finished(client: Any, futures: list[Any]) -> Iterator[Any]:
+    """Give each future once it is done, and say so when there is no worker to do the rest."""
+    from distributed import wait
+
+    pending, told = set(futures), False
+    while pending:
+        try:
+            done, pending = wait(pending, PATIENCE, "FIRST_COMPLETED")
+        except TimeoutError:
+            idle = not client.nthreads()
+            if idle and not told:
+                log.warning("The Dask cluster has no workers. The work will go on once one joins.")
+            told = idle
+        else:
+            yield from done
+
+
 def run_on_cluster(client: Any, graph: dict[Any, Any], keys: list[Any], advance: Callable[[], Any]) -> Any:
-    from distributed import as_completed
+    from distributed import worker_client
 
     check_cluster(client)
     client.run(reuse_memory, True, on_error="ignore")
     futures = client.get(graph, keys, sync=False)
     try:
-        for future in as_completed(futures):
-            if future is futures[0] or future.status == "error":
-                result = future.result()
-            else:
-                advance()
+        # A task that waits has to give up its thread, or the work that it waits for may never get one.
+        with worker_client() if in_task() else nullcontext():
+            for future in finished(client, futures):
+                if future is futures[0] or future.status == "error":
+                    result = future.result()
+                else:
+                    advance()
         return result
     except ModuleNotFoundError as error:
         if "daskproto" not in str(error):

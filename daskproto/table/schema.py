@@ -1,14 +1,16 @@
 """What is known of each column."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ..kernels.arrays import NO_LEVEL, Array
-from .values import fold, kind_of, parse_type, type_name
+from .values import fold, is_blank, kind_of, parse_type, rounding_for, type_name
 
 MOST_LEVELS = 65_000  # codes have 16 bits
 MOST_COLUMNS = 10_000
@@ -60,29 +62,43 @@ class Column:
     def folded_codes(self) -> dict[Any, int]:
         return {fold(level): code for level, code in self.codes.items()}
 
-    def lookup(self, values: list[Any], folding: bool = False) -> Array:
+    def lookup(self, values: list[Any], folding: bool = False, dtype: pa.DataType | None = None) -> Array:
         """Code `values`, then missing. Missing comes after the levels, and an unseen level after that."""
         codes = [self.codes.get(value, NO_LEVEL) for value in (*values, None)]
-        for place, value in enumerate(values if NO_LEVEL in codes else ()):
-            if codes[place] == NO_LEVEL:
-                if self.kind == "text" and not isinstance(value, str):
-                    raise ValueError(f"Column {self.name!r} should hold text, but it holds {value!r}.")
-                unseen = len(self.codes)
-                codes[place] = self.folded_codes.get(fold(value), unseen) if folding else unseen
+        if NO_LEVEL not in codes:
+            return np.array(codes, np.uint16)
+        respell: Callable[[Any], Any]
+        if self.kind == "text":
+            respell, known = (fold, self.folded_codes) if folding else (str, self.codes)
+        else:
+            respell = rounding_for(self.type, dtype or self.type)
+            known = {respell(level): code for code, level in enumerate(self.levels or ())}
+        for place, value in enumerate(values):
+            if codes[place] != NO_LEVEL:
+                continue
+            if self.kind == "text" and not isinstance(value, str):
+                raise ValueError(f"Column {self.name!r} should hold text, but it holds {value!r}.")
+            codes[place] = self.codes[None] if is_blank(value) else known.get(respell(value), len(self.codes))
         return np.array(codes, np.uint16)
 
-    def folded(self) -> "Column":
-        """Make one level of those that differ only in spelling, under the commonest."""
+    def tidied(self, folding: bool) -> "Column":
+        """Count blank text as missing. With `folding`, spellings of one level go under the commonest."""
         if self.kind != "text" or self.ordered or not self.levels:
             return self
         spellings: dict[str, list[tuple[float, str]]] = {}
+        blank = 0.0
         for level, count in zip(self.levels, self.counts, strict=False):
-            spellings.setdefault(fold(level), []).append((-count, level))
+            if is_blank(level):
+                blank += count
+            else:
+                spellings.setdefault(fold(level) if folding else level, []).append((-count, level))
         if len(spellings) == len(self.levels):
             return self
-        merged = sorted((min(group)[1], -sum(count for count, _ in group)) for group in spellings.values())
-        levels, counts = zip(*merged, strict=True)
-        return replace(self, levels=levels, counts=(*counts, self.counts[-1]))
+        merged = dict(
+            sorted((min(group)[1], -sum(count for count, _ in group)) for group in spellings.values())
+        )
+        counts = (*merged.values(), self.counts[-1] + blank)
+        return replace(self, levels=tuple(merged), counts=counts, n_missing=self.n_missing + ceil(blank))
 
     def to_json(self) -> dict[str, Any]:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -77,6 +78,14 @@ class Table:
         table = copy.copy(self)
         table.weights, table.loaded = None, []
         return table
+
+    def head(self, names: Sequence[str]) -> Chunk:
+        """Give the first few rows, or more where they are at hand."""
+        if self.resident:
+            return self.load(names)[0]
+        first = np.flatnonzero(self.source.lengths)[0]
+        pieces, lengths = [self.source.pieces[first]], [min(self.source.lengths[first], 64)]
+        return Table(replace(self.source, pieces=pieces, lengths=lengths, stamp=str)).load(names)[0]
 
     def reader(self, names: Sequence[str]) -> Reader:
         names = [*names, self.weights] if isinstance(self.weights, str) else names

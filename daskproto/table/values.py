@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,19 @@ def fold(level: Any) -> Any:
     return text.casefold() if len(text) > 2 else text
 
 
+def is_blank(value: Any) -> bool:
+    """A text file cannot tell blank text from a missing value, so nothing else does either."""
+    return isinstance(value, str) and not value.strip()
+
+
+def rounding_for(*types: pa.DataType) -> Callable[[Any], Any]:
+    """Give what a level has in common under all these types: 0.1 in float32 is 0.1 in a text file."""
+    for narrow, convert in ((pa.float16(), np.float16), (pa.float32(), np.float32)):
+        if narrow in map(value_type, types):
+            return convert
+    return lambda level: float(f"{level:.15g}") if isinstance(level, float) and level % 1 else level
+
+
 def shown(values: Any, dtype: pa.DataType, spread: bool = False) -> Any:
     """Turn seconds back into dates or durations; a `spread` of dates is a duration."""
     kind = kind_of(dtype)
@@ -103,3 +117,8 @@ def shown(values: Any, dtype: pa.DataType, spread: bool = False) -> Any:
         return pd.TimedeltaIndex(ticks.view("m8[us]"))
     dates, zone = pd.DatetimeIndex(ticks.view("M8[us]")), getattr(dtype, "tz", None)
     return dates.tz_localize("UTC").tz_convert(zone) if zone else dates
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -23,8 +23,8 @@ def test_the_profile_is_a_group_by(chunk_rows):
     profile = model.profile()
     assert set(profile["column"]) == {"x0", "x1", "x2", "c0", "c1"}
     for row in profile.itertuples():
-        column = frame[row.column]
-        own = column[model.labels_ == row.cluster]
+        column = frame[row.column][model.labels_ >= 0]
+        own = frame[row.column][model.labels_ == row.cluster]
         assert (row.size, row.missing) == (len(own), pytest.approx(own.isna().mean()))
         if row.column.startswith("x"):
             assert (row.mean, row.std) == pytest.approx((own.mean(), own.std(ddof=0)), abs=1e-5)
@@ -119,3 +119,33 @@ def test_a_clear_result_raises_no_doubt():
     assert "doubt</h2>" not in page(
         dp.KPrototypes(6, random_state=0).fit(blobs(3000, 6, numbers=4, spread=6))
     )
+
+
+@pytest.mark.parametrize("ignore", [None, ["x"]])
+@pytest.mark.parametrize("chunk_rows", [None, 700])
+def test_spreads_do_not_cancel(ignore, chunk_rows):
+    noise = np.random.default_rng(0).normal(size=3000)
+    x = np.r_[noise, np.full(2000, 999_999_999), 5e8 + noise[:1000] / 100]
+    frame = pd.DataFrame({"x": x, "c": np.repeat(list("abc"), [3000, 2000, 1000])})
+    model = dp.KPrototypes(3, ignore=ignore, chunk_rows=chunk_rows, random_state=0).fit(frame)
+    model.save("model.json")
+    found = dp.load_model("model.json").profile().query("column == 'x'")
+    assert found["std"].tolist() == pytest.approx([noise.std(), 0, noise[:1000].std() / 100], rel=1e-5)
+    assert found["mean"].tolist() == pytest.approx([noise.mean(), 999_999_999, x[5000:].mean()], rel=1e-12)
+
+
+def test_a_report_on_new_rows_describes_them_alone():
+    frame = pd.DataFrame({"x": np.repeat([1000.0, 5000, 9000], [60, 50, 40]), "outcome": np.arange(150) / 7})
+    model = dp.KPrototypes(3, ignore=["outcome"], random_state=0).fit(frame)
+    assert "the rows that the model was fitted on" in page(model)
+    text = page(model, pd.DataFrame({"x": [1100.0, 1100, 1700, 5200]}))
+    assert "3 clusters of 4 rows" in text and "a model fitted on 150 rows" in text
+    assert "<td>1,300</td><td>1,100</td>" in text and "no row belongs here" in text
+    assert not re.search(r"1,000|9,000|\bnan\b", re.sub(r'"data:[^"]*"', "", text))
+
+
+def test_report_refuses_keywords_that_it_would_not_use():
+    model = dp.KPrototypes(2).fit(blobs())
+    for keyword in ("titel", "sep"):
+        with pytest.raises(TypeError, match=keyword):
+            model.report("report.html", **{keyword: ";"})

@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 
 import daskproto as dp
-from tests.tables import COMMAND, assert_same_model, blobs, run
+from tests.tables import COMMAND, assert_same_model, blobs, run, wait_for
 
 FRAME = blobs(12_000, 8, spread=1.5, missing=0.02)
 
@@ -80,6 +81,7 @@ class DieOnce(WorkerPlugin):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_a_worker_may_die_in_any_stage(expected, tmp_path):
     import cloudpickle
 
@@ -95,6 +97,7 @@ def test_a_worker_may_die_in_any_stage(expected, tmp_path):
     assert all((tmp_path / stage).exists() for stage in stages)
 
 
+@pytest.mark.slow
 def test_10000_chunks_make_no_large_graph():
     store = dp.ingest(blobs(20_000, numbers=1, categories=0), "store", index=False)
     with cluster(2), warnings.catch_warnings():
@@ -136,3 +139,25 @@ def test_the_command_line_joins_a_cluster_or_starts_one_on_loopback(store, expec
             continue
     assert process.returncode == 0 and {address.ip for address in listening} == {"127.0.0.1"}
     assert_same_model(dp.load_model("out/model.json"), expected)
+
+
+def test_fits_inside_tasks_do_not_deadlock(store):
+    def fit_k(k, path=store.path):
+        return dp.KPrototypes(k, random_state=0).fit(path)
+
+    expected = [fit_k(k) for k in (2, 3, 4)]
+    with cluster(2) as client:
+        models = [future.result(timeout=120) for future in client.map(fit_k, (2, 3, 4))]
+    for model, wanted in zip(models, expected, strict=True):
+        assert_same_model(model, wanted)
+        assert model.labels_.compute().tolist() == wanted.labels_.compute().tolist()
+
+
+def test_a_fit_says_when_it_has_no_workers(store, expected, caplog):
+    with cluster(0) as client, ThreadPoolExecutor(1) as pool:
+        fitting = pool.submit(fit, store)
+        try:
+            wait_for(lambda: "has no workers" in caplog.text)
+        finally:
+            client.cluster.scale(1)
+        assert_same_model(fitting.result(), expected)

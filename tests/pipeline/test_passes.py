@@ -4,8 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 import dask
+import dask.array as da
 import numpy as np
 import pytest
+import zarr
 
 import daskproto as dp
 from daskproto.table.store.arrays import Arrays
@@ -32,6 +34,12 @@ def test_two_reads_of_each_chunk(reads, numbers, categories, seed):
     model = dp.KPrototypes(6, refine=0, random_state=seed).fit(store)
     assert (model.n_passes_, set(reads.values()), len(reads)) == (2, {2}, 9 * (numbers + categories))
     assert model.sizes_.tolist() == np.bincount(model.labels_.compute()).tolist()
+
+
+def test_blank_rows_cost_a_store_no_pass(reads):
+    store = dp.ingest(blobs(5000, missing=0.4), "store", chunk_rows=600)
+    model = dp.KPrototypes(6, refine=0, random_state=0).fit(store)
+    assert (model.n_passes_, set(reads.values())) == (2, {2}) and model.sizes_.sum() < 5000
 
 
 @pytest.mark.parametrize("params", [{}, {"strategy": "lloyd"}, {"log": ["x0"], "refine": 5}])
@@ -90,3 +98,38 @@ def test_a_checkpoint_belongs_to_its_data_and_parameters(on_disk):
         again.set_params(gamma=2).fit(table(0))
     with pytest.raises(ValueError, match="holds other files"):
         again.set_params(checkpoint=".").fit(table(0))
+
+
+OPENERS = {
+    "array": lambda store: zarr.open_array(store, path="matrix"),
+    "dask": lambda store: da.from_zarr(zarr.open_array(store, path="matrix")),
+    "group": lambda store: zarr.open_group(store, path="group"),
+}
+
+
+@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize("kind", OPENERS)
+def test_a_checkpoint_notices_a_changed_zarr_array(request, kind, remote):
+    store = "own"
+    if remote:
+        store = zarr.storage.FsspecStore.from_url("s3://bucket/own", request.getfixturevalue("s3").options)
+    numbers = blobs(categories=0).to_numpy()
+    arrays = [
+        zarr.create_array(store, name=name, data=data, chunks=(1000, *data.shape[1:]))
+        for name, data in (("matrix", numbers), ("group/x", numbers[:, 0]))
+    ]
+    model = dp.KPrototypes(3, chunk_rows=500, checkpoint="saved")
+    assert model.fit(OPENERS[kind](store)).cost_ == model.fit(OPENERS[kind](store)).cost_
+    for array in arrays:
+        array[1500] = 99
+    with pytest.raises(ValueError, match="other data"):
+        model.fit(OPENERS[kind](store))
+
+
+def test_a_checkpoint_notices_a_changed_store_on_s3(s3):
+    store = dp.ingest(blobs(), "s3://bucket/store", chunk_rows=1000, storage_options=s3.options)
+    model = dp.KPrototypes(3, checkpoint="saved").fit(store)
+    array = zarr.open_array("s3://bucket/store/x0", storage_options=s3.options)
+    array[:] = array[:][::-1]
+    with pytest.raises(ValueError, match="other data"):
+        model.fit(store)

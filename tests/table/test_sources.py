@@ -1,5 +1,6 @@
 import gzip
 import os
+from datetime import datetime
 from pathlib import Path
 
 import dask
@@ -181,3 +182,99 @@ def test_a_partition_of_nan_alone_is_missing_text():
         lazy = dd.from_map(lambda half: half, halves, meta=frame[:0], enforce_metadata=False)
     back = dp.ingest(lazy, "store", chunk_rows=70).to_dask_dataframe().compute()
     assert back["c0"].isna().tolist() == [False] * 100 + [True] * 100
+
+
+def stored(source, **options):
+    return dp.ingest(source, "copy", overwrite=True, **options).to_dask_dataframe().compute()
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_a_zarr_group_is_decoded_as_xarray_would(zarr_format):
+    frame = pd.DataFrame(
+        {"price": [1.25, np.nan, 30.5], "when": pd.to_datetime(["2024-01-01", "2024-03-01", "2025-01-01"])}
+    )
+    packing = {"price": {"dtype": "int16", "scale_factor": 0.25, "add_offset": 10, "_FillValue": -999}}
+    xr.Dataset.from_dataframe(frame).to_zarr(
+        "own", encoding=packing, consolidated=False, zarr_format=zarr_format
+    )
+    for source in ("own", zarr.open_group("own")):
+        pd.testing.assert_frame_equal(stored(source), frame, check_dtype=False)
+
+
+def test_packed_arrays_need_no_named_dimensions():
+    attributes = {"scale_factor": 0.5, "missing_value": -1}
+    zarr.open_group("own").create_array("x", data=np.array([3, -1, 8]), attributes=attributes)
+    matrix = zarr.create_array("matrix", data=np.array([[3], [-1], [8]]), attributes=attributes)
+    for source in ("own", matrix):
+        np.testing.assert_array_equal(stored(source).iloc[:, 0], [1.5, np.nan, 4])
+
+
+def test_far_dates_do_not_wrap_round():
+    far, near = datetime(9999, 12, 31), datetime(2024, 1, 1)
+    table = pa.table({"end": [far, near]})
+    pq.write_table(table, "old.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert stored("old.parquet")["end"].tolist() == [far, near]
+    assert set(dp.KPrototypes(2).fit("old.parquet").prototypes_["end"]) == {far, near}
+    pq.write_table(table, "1.parquet")
+    pq.write_table(pa.table({"end": pa.array([near], pa.timestamp("ns"))}), "2.parquet")
+    assert stored("?.parquet")["end"].tolist() == [far, near, near]
+
+    model = dp.KPrototypes(2).fit(pd.DataFrame({"end": pd.to_datetime(["1900", "2200"]).as_unit("ns")}))
+    Path("far.csv").write_text("end\n9999-12-31\n")
+    assert model.prototypes_["end"][model.predict("far.csv").compute()[0]].year > 2100
+
+
+def test_integers_that_share_no_type_are_refused():
+    pq.write_table(pa.table({"n": pa.array([2**64 - 1, 5], pa.uint64())}), "1.parquet")
+    pq.write_table(pa.table({"n": [-1]}), "2.parquet")
+    with pytest.raises(ValueError, match="No one type"):
+        dp.KPrototypes(2).fit("?.parquet")
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 7])
+@pytest.mark.parametrize("save", [lambda frame: written("t.parquet", frame.to_parquet), pa.table])
+def test_what_pandas_saved_keeps_its_index_and_categoricals(save, chunk_rows):
+    draws = np.random.default_rng(0).choice([30, 1, 2], (2, 300))
+    frame = blobs(300).assign(shop=pd.Categorical(draws[0]), band=pd.Categorical(draws[1], ordered=True))
+    source = save(frame := frame.set_axis(pd.Index(np.arange(300) * 7, name="customer")))
+    expected, model = (
+        dp.KPrototypes(3, chunk_rows=chunk_rows, random_state=0).fit(t) for t in (frame, source)
+    )
+    assert model.roles_ == expected.roles_
+    assert_same_model(model, expected)
+    model.write_labels(source, "labels.parquet", key="customer")
+    assert pd.read_parquet("labels.parquet")["customer"].tolist() == frame.index.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_delta_encoded_text(encoding):
+    table = pa.table({"plan": ["a", "b"] * 400})
+    pq.write_table(table, "t.parquet", use_dictionary=False, column_encoding=encoding)
+    assert dp.KPrototypes(2).fit("t.parquet").sizes_.tolist() == [400, 400]
+
+
+def test_a_part_without_a_value_has_no_say_in_the_type():
+    pd.DataFrame({"plan": [np.nan] * 2, "x": [1.5, 2]}).to_parquet("1.parquet")
+    pd.DataFrame({"plan": ["a", "b"], "x": [3.5, 4]}).to_parquet("2.parquet")
+    assert stored("?.parquet")["plan"].fillna("none").tolist() == ["none", "none", "a", "b"]
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_a_throttled_read_is_not_called_damage(s3, method, monkeypatch):
+    FRAME.to_parquet("s3://bucket/t.parquet", storage_options=s3.options)
+    monkeypatch.setattr(type(s3.fs), "retries", 1)
+    s3.throttle = lambda request: request["REQUEST_METHOD"] == method
+    with pytest.raises(OSError, match="reduce your request rate|Unavailable") as caught:
+        dp.KPrototypes(2).fit("s3://bucket/t.parquet", storage_options=s3.options)
+    assert "damaged" not in str(caught.value)
+
+
+def test_a_model_of_an_array_labels_a_dask_frame():
+    frame = blobs(categories=0)
+    model = dp.KPrototypes(3, random_state=0).fit(frame.to_numpy())
+    assert model.predict(dd.from_pandas(frame, 3)).compute().tolist() == model.labels_.tolist()
+
+
+def test_options_that_do_not_apply_get_a_notice(caplog):
+    dp.KPrototypes(2).fit(FRAME, sep=";")
+    assert "not a text file: sep" in caplog.text

@@ -9,10 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xarray as xr
+import zarr
+from sklearn.base import clone
 
 import daskproto as dp
+from daskproto.cli import main
 from tests.tables import COMMAND, FLIGHTS, ROOT, assert_same_model, blobs, run, wait_for
 
 ODD = pd.DataFrame(
@@ -105,7 +110,7 @@ def test_a_killed_ingest_leaves_the_old_store_and_a_rerun_succeeds():
     dp.ingest(blobs(100), "store")
     command = [*COMMAND, "ingest", FLIGHTS, "store", "--overwrite", "--chunk-rows", "8000"]
     with subprocess.Popen(command) as writer:
-        wait_for(lambda: list(Path().glob(".store.*/new/month/c/2")))
+        wait_for(lambda: list(Path().glob(".store.*/new/store/month/c/2")))
         writer.kill()
     assert dp.open_store("store").n_rows == 100
     run(*command)
@@ -150,37 +155,68 @@ def test_format_1_still_opens(penguins):
     assert model.profile()["column"].nunique() == 11
 
 
-def test_s3():
-    import s3fs
-    from moto.server import ThreadedMotoServer
+def test_s3(s3):
+    fs, frame, remote = s3.fs, blobs(), {"storage_options": s3.options}
+    frame.to_parquet("s3://bucket/table/part.parquet", **remote)
+    fs.pipe({"bucket/store/.unfinished": b"", "bucket/store/x0/c/0": b"from a killed run"})
+    store = dp.ingest("s3://bucket/table", "s3://bucket/store", chunk_rows=700, **remote)
+    fit = dp.KPrototypes(3, chunk_rows=700, pruning="bitmap", random_state=0)
+    local = dp.KPrototypes(**fit.get_params()).fit(frame)
+    assert_same_model(fit.fit("s3://bucket/store", **remote), local)
+    assert (
+        fit.labels_.compute().tolist()
+        == local.predict("s3://bucket/table/*.parquet", **remote).compute().tolist()
+    )
+    for target in ("store", "table"):
+        with pytest.raises(FileExistsError):
+            dp.ingest(frame, f"s3://bucket/{target}", overwrite=True, **remote)
+    fs.rm("bucket/store/x0/c/1")
+    with pytest.raises(OSError, match="Chunk 1 of 'x0'"):
+        fit.fit(store)
 
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    try:
-        endpoint = "http://{}:{}".format(*server.get_host_and_port())
-        options = {
-            "key": "dummy",
-            "secret": "dummy",
-            "endpoint_url": endpoint,
-            "client_kwargs": {"region_name": "eu-west-1"},
-        }
-        fs, frame, remote = s3fs.S3FileSystem(**options), blobs(), {"storage_options": options}
-        fs.mkdir("bucket")
-        frame.to_parquet("s3://bucket/table/part.parquet", **remote)
-        fs.pipe({"bucket/store/.unfinished": b"", "bucket/store/x0/c/0": b"from a killed run"})
-        store = dp.ingest("s3://bucket/table", "s3://bucket/store", chunk_rows=700, **remote)
-        fit = dp.KPrototypes(3, chunk_rows=700, pruning="bitmap", random_state=0)
-        local = dp.KPrototypes(**fit.get_params()).fit(frame)
-        assert_same_model(fit.fit("s3://bucket/store", **remote), local)
-        assert (
-            fit.labels_.compute().tolist()
-            == local.predict("s3://bucket/table/*.parquet", **remote).compute().tolist()
-        )
-        for target in ("store", "table"):
-            with pytest.raises(FileExistsError):
-                dp.ingest(frame, f"s3://bucket/{target}", overwrite=True, **remote)
-        fs.rm("bucket/store/x0/c/1")
-        with pytest.raises(OSError, match="Chunk 1 of 'x0'"):
-            fit.fit(store)
-    finally:
-        server.stop()
+
+@pytest.mark.parametrize(
+    ("column", "change"),
+    [("x1", lambda values: values + 100), ("x1", lambda values: values * 1.001), ("c0", np.ones_like)],
+)
+@pytest.mark.parametrize("params", [{}, {"log": ["x1"]}, {"ignore": ["x1", "c0"]}])
+def test_an_edited_store_is_refused_until_it_is_measured_again(column, change, params):
+    dp.ingest(blobs(), "store", chunk_rows=700, index=False)
+    array = zarr.open_array(f"store/{column}").with_config({"write_empty_chunks": True})
+    array[:] = change(array[:])
+    model = dp.KPrototypes(3, chunk_rows=700, categorical=["c1"], random_state=0, **params)
+    with pytest.raises(OSError, match=f"'{column}' .* was edited .*daskproto index"):
+        model.fit("store")
+    assert main(["index", "store"]) == 0
+    frame = dp.open_store("store").to_dask_dataframe().compute()
+    assert model.fit("store").labels_.compute().tolist() == clone(model).fit(frame).labels_.tolist()
+
+
+def test_a_resized_array_is_refused():
+    dp.ingest(blobs(), "store")
+    zarr.open_array("store/x0").append(np.ones(5))
+    with pytest.raises(OSError, match="'x0' .* was resized"):
+        dp.KPrototypes(3).fit("store")
+
+
+def test_what_a_store_cannot_keep_is_left_out_with_a_notice(caplog):
+    odd = {
+        "tags": pa.array([["a"]] * 2000),
+        "shape": pa.array([{"w": 1}] * 2000),
+        "blob": pa.array([b"\xff"] * 2000),
+        "uuid": pa.array([bytes(16)] * 2000, pa.binary(16)).cast(pa.uuid()),
+    }
+    pq.write_table(pa.table(blobs().to_dict("list") | odd), "table.parquet")
+    assert list(dp.ingest("table.parquet", "store").roles) == list(blobs())
+    assert all(f"{name!r} holds" in caplog.text for name in odd)
+    with pytest.raises(ValueError, match="The key 'uuid'"):
+        dp.ingest("table.parquet", "keyed", key="uuid")
+    with pytest.raises(ValueError, match="no usable column"):
+        dp.ingest(pa.table(odd), "none", ignore=["tags"])
+
+
+def test_windows_can_hold_every_name():
+    names = ["aux.1", "CON", "nul .txt", "com1", "LPT9.x", "auxiliary"]
+    frame = blobs(numbers=4).set_axis(names, axis=1)
+    pd.testing.assert_frame_equal(dp.ingest(frame, "store").to_dask_dataframe().compute(), frame)
+    assert set(os.listdir("store")) & set(names) == {"auxiliary"}

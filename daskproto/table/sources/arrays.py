@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from ..chunk import Columns
-from ..files import stamp_folder
+from ..files import filesystem, stamp_folders
 from ..scheduling import compute
 from .frames import to_arrow
 from .source import ArrowPiece, Source, common_types
+
+CF_ATTRIBUTES = {"scale_factor", "add_offset", "_FillValue", "missing_value", "units"}
 
 
 @dataclass
@@ -109,7 +111,7 @@ def from_named(arrays: dict[str, Any], folder: Any, in_memory: bool = False) -> 
     source = Source(types, [piece], [n_rows], in_memory)
     if folder and Path(folder).exists():
         source.location = str(Path(folder).absolute())
-        source.stamp = partial(stamp_folder, source.location)
+        source.stamp = partial(stamp_folders, filesystem(folder)[0], [source.location])
     return source
 
 
@@ -120,5 +122,41 @@ def from_xarray(dataset: Any, key: Collection[Any]) -> Source:
     return from_named(arrays, None if loaded else dataset.encoding.get("source"), loaded)
 
 
-def from_zarr(group: Any) -> Source:
-    return from_named(dict(sorted(group.arrays())), getattr(group.store, "root", None))
+def is_packed(array: Any) -> bool:
+    """Tell whether a zarr array's attributes say, by the CF conventions, that its values stand for others."""
+    return bool(CF_ATTRIBUTES & array.attrs.keys())
+
+
+def unpacked(array: Any) -> Any:
+    """Give a zarr array that has no named dimensions as a Dask array of the values that it stands for."""
+    import dask.array
+    import xarray
+
+    axes = [f"axis{axis}" for axis in range(array.ndim)]
+    packed = xarray.Dataset({"values": (axes, dask.array.from_zarr(array), dict(array.attrs))})
+    return xarray.decode_cf(packed)["values"].variable
+
+
+def from_zarr_array(array: Any) -> Source:
+    import dask.array
+
+    return from_dask_array(unpacked(array).data if is_packed(array) else dask.array.from_zarr(array))
+
+
+def from_zarr(group: Any, named: Collection[Any]) -> Source:
+    """Read a group as xarray would. An array that is named after its dimension is an index, and no column."""
+    arrays = dict(sorted(group.arrays()))
+    axes = [
+        getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
+        for array in arrays.values()
+    ]
+    if arrays and all(axes):
+        import xarray
+
+        dataset = xarray.open_zarr(group.store, group=group.path or None, consolidated=False, chunks=None)
+        arrays = {
+            name: dataset.variables[name] for name in arrays if name not in dataset.dims or name in named
+        }
+    else:
+        arrays = {name: unpacked(array) if is_packed(array) else array for name, array in arrays.items()}
+    return from_named(arrays, getattr(group.store, "root", None))

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..scheduling import compute
-from .source import ArrowPiece, Source, common_types, unique_names
+from .source import ArrowPiece, Source, common_types, pandas_types, unique_names
 
 
 def to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
@@ -62,10 +62,10 @@ def from_pandas(frame: pd.DataFrame, only: Collection[Any] | None = None) -> Sou
     return Source(piece.types, [piece], [len(frame)], in_memory=True, labels=odd_labels(frame))
 
 
-def from_arrow(table: Any) -> Source:
+def from_arrow(table: Any, named: Collection[Any]) -> Source:
     table = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
-    piece = ArrowPiece(dict(zip(unique_names(table.column_names), table.columns, strict=True)))
-    return Source(piece.types, [piece], [len(table)], in_memory=True)
+    types = pandas_types(table.schema, named)
+    return Source(types, [ArrowPiece({name: table[name] for name in types})], [len(table)], in_memory=True)
 
 
 def survey(partition: pd.DataFrame) -> tuple[int, dict[str, pa.DataType], set[str]]:

@@ -1,20 +1,19 @@
 """Parquet files, read in place a row group at a time."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..chunk import Columns
 from ..files import is_local, stamp_files
+from ..listing import File, partition_values
 from ..values import kind_of
-from .source import Source, common_types, unique_names
+from .source import Source, common_types, pandas_types
 
 BATCH_ROWS = 2**19
 BATCH_VALUES = 2**23
@@ -25,11 +24,16 @@ def open_parquet(fs: Any, path: str, **options: Any) -> Iterator[pq.ParquetFile]
     try:
         with pa.OSFile(path) if is_local(fs) else fs.open(path) as file:
             yield pq.ParquetFile(
-                file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True, **options
+                file,
+                buffer_size=2**20,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # nanoseconds wrap round past 2262
+                **options,
             )
-    except (FileNotFoundError, PermissionError):
-        raise
     except (pa.ArrowInvalid, OSError) as error:
+        if type(error) not in (pa.ArrowInvalid, OSError) or getattr(error, "errno", None):
+            raise  # the file system's own, which says nothing about the file's contents
         raise OSError(f"{path} is damaged, or is not Parquet: {error}") from None
 
 
@@ -56,46 +60,55 @@ class RowGroup:
                     return
 
 
-def partition_values(paths: Sequence[str], root: str) -> list[dict[str, Any]]:
-    """Read `name=value` folders. A column is of integers only if that changes no value's spelling."""
-    found: list[dict[str, Any]] = [
-        {unquote(name): unquote(value) for name, value in re.findall(r"([^/=]+)=([^/]*)/", path[len(root) :])}
-        for path in paths
-    ]
-    for name in {name for values in found for name in values}:
-        known = [values for values in found if values.get(name, "") not in ("", "__HIVE_DEFAULT_PARTITION__")]
-        whole = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", values[name]) for values in known)
-        typed = {values[name]: int(values[name]) if whole else values[name] for values in known}
-        for values in found:
-            values[name] = typed.get(values.get(name, ""))
-    return found
-
-
-def coded_columns(group: pq.RowGroupMetaData, types: dict[str, pa.DataType]) -> list[str]:
-    # A dictionary of nearly distinct values would grow with the row group, however small the batches.
+def column_chunks(group: pq.RowGroupMetaData) -> dict[str, pq.ColumnChunkMetaData]:
     columns = (group.column(place) for place in range(group.num_columns))
-    small = (
-        column.path_in_schema for column in columns if column.total_uncompressed_size < 4 * group.num_rows
+    return {column.path_in_schema: column for column in columns}
+
+
+def is_coded(column: pq.ColumnChunkMetaData) -> bool:
+    # A dictionary of nearly distinct values would grow with the row group, however small the batches.
+    small = column.total_uncompressed_size < 4 * column.num_values
+    return small and not any(encoding.startswith("DELTA") for encoding in column.encodings)
+
+
+def is_empty(column: pq.ColumnChunkMetaData | None) -> bool:
+    return bool(column and column.is_stats_set and column.statistics.null_count == column.num_values)
+
+
+def from_parquet(fs: Any, files: Sequence[File], named: Collection[Any]) -> Source:
+    return read_footers(
+        fs, dict(zip((file.path for file in files), partition_values(files), strict=True)), named
     )
-    return [name for name in small if name in types and kind_of(types[name]) == "text"]
 
 
-def from_parquet(fs: Any, paths: Sequence[str], root: str) -> Source:
-    pieces, lengths, parts = [], [], []
-    for path, folders in zip(paths, partition_values(paths, root), strict=True):
+def read_footers(
+    fs: Any, files: dict[str, dict[str, Any]], named: Collection[Any], schema: pa.Schema | None = None
+) -> Source:
+    """Open files, each with the values of its partition. A `schema` may have columns that some files lack."""
+    pieces, lengths, parts, sizes = [], [], [], {}
+    for path, partition in files.items():
         with open_parquet(fs, path) as file:
-            schema, metadata = file.schema_arrow, file.metadata
-        fields = zip(unique_names(schema.names), schema.types, strict=True)
-        types = {
-            name: dtype
-            for name, dtype in fields
-            if not re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name)
-        }
-        constants = {name: value for name, value in folders.items() if name not in types}
-        parts.append((path, types | {name: pa.scalar(value).type for name, value in constants.items()}))
+            types, metadata = pandas_types(file.schema_arrow, named), file.metadata
+        offered = dict.fromkeys(schema.names if schema else ()) | partition
+        constants = {name: value for name, value in offered.items() if name not in types}
+        text, empty = [name for name in types if kind_of(types[name]) == "text"], set(types)
         for number in range(metadata.num_row_groups):
             group = metadata.row_group(number)
-            pieces.append(RowGroup(fs, path, number, coded_columns(group, types), constants))
+            columns = column_chunks(group)
+            coded = [name for name in text if is_coded(columns[name])]
+            empty = {name for name in empty if is_empty(columns.get(name))}
+            pieces.append(RowGroup(fs, path, number, coded, constants))
             lengths.append(group.num_rows)
-    stamp, location = partial(stamp_files, fs, paths), paths[0] if is_local(fs) else None
-    return Source(common_types(parts), pieces, lengths, seekable=False, stamp=stamp, location=location)
+        # Writers give a column without a value whatever type they please.
+        types |= dict.fromkeys(empty if len(files) > 1 else (), pa.null())
+        parts.append((path, types | {name: pa.scalar(value).type for name, value in constants.items()}))
+        sizes[path] = metadata.num_rows
+    return Source(
+        pandas_types(schema, named) if schema else common_types(parts),
+        pieces,
+        lengths,
+        seekable=False,
+        stamp=partial(stamp_files, fs, list(files)),
+        location=next(iter(files), None) if is_local(fs) else None,
+        files=sizes,
+    )

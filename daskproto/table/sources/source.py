@@ -1,15 +1,19 @@
 """What every reader gives: a schema, and pieces that hold the rows in order."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..chunk import Columns
 from ..schema import MOST_COLUMNS, Column
 from ..values import kind_of, value_type
+
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 class Piece(Protocol):
@@ -28,7 +32,8 @@ class Source:
     labels: dict[str, Any] = field(default_factory=dict)  # the user's name for a column, if it is not text
     stamp: Callable[[], str] = str  # changes whenever the rows may have
     location: str | None = None  # a local path that workers have to see
-    fleeting: bool = False  # `location` goes when this source does
+    text: bool = False
+    files: dict[str, int] = field(default_factory=dict)  # the rows of each file, in order
     formats: dict[str, Any] = field(default_factory=dict)  # how a text file spelt numbers and dates
     frame: Any = None  # a Dask DataFrame, whose order may change from pass to pass
     store: Any = None
@@ -55,6 +60,24 @@ def unique_names(labels: Sequence[Any]) -> list[str]:
     return names
 
 
+def pandas_types(schema: pa.Schema, named: Collection[Any]) -> dict[str, pa.DataType]:
+    """Give the columns as pandas had them: with its categoricals, and no index unless it is named."""
+    types = dict(zip(unique_names(schema.names), schema.types, strict=True))
+    saved = schema.pandas_metadata or {}
+    for column in saved.get("columns", ()):
+        name = column.get("field_name")
+        if (
+            column["pandas_type"] == "categorical"
+            and name in types
+            and not pa.types.is_dictionary(types[name])
+        ):
+            types[name] = pa.dictionary(pa.int32(), types[name], column["metadata"]["ordered"])
+    index = [
+        name for name in types if name in saved.get("index_columns", ()) or UNNAMED_INDEX.fullmatch(name)
+    ]
+    return {name: dtype for name, dtype in types.items() if name not in index or name in named}
+
+
 def common_types(parts: Sequence[tuple[str, dict[str, pa.DataType]]]) -> dict[str, pa.DataType]:
     """Give types that hold the columns of all the named parts."""
     first, types = parts[0][0], dict(parts[0][1])
@@ -75,8 +98,17 @@ def common_type(first: pa.DataType, second: pa.DataType, what: str, where: str) 
         raise ValueError(
             f"{what} holds {value_type(second)} in {where}, but {value_type(first)} before."
         ) from None
+    units = {getattr(value_type(dtype), "unit", None) for dtype in (first, second)} - {None}
+    if "ns" in units and len(units) > 1:
+        values = in_microseconds(values)  # nanoseconds reach only from 1677 to 2262
     coded = [dtype for dtype in (first, second) if pa.types.is_dictionary(dtype)]
     return pa.dictionary(pa.int32(), values, any(dtype.ordered for dtype in coded)) if coded else values
+
+
+def in_microseconds(dtype: pa.DataType) -> pa.DataType:
+    if pa.types.is_timestamp(dtype):
+        return pa.timestamp("us", dtype.tz)
+    return pa.duration("us") if pa.types.is_duration(dtype) else dtype
 
 
 def conform(array: pa.Array, dtype: pa.DataType) -> pa.Array:
@@ -94,7 +126,13 @@ def conform(array: pa.Array, dtype: pa.DataType) -> pa.Array:
         return array
     if array.is_null(nan_is_null=True).false_count == 0:  # NaN alone stands for missing values of any type
         return pa.nulls(len(array), value_type(dtype))
-    return array.cast(value_type(dtype), safe=False)
+    rounding = pc.CastOptions(value_type(dtype), allow_float_truncate=True, allow_time_truncate=True)
+    try:
+        return array.cast(options=rounding)
+    except pa.ArrowInvalid as error:
+        raise ValueError(
+            f"No one type holds a column's values from all parts of the table: {error}"
+        ) from None
 
 
 def concatenate(arrays: Sequence[pa.Array]) -> pa.Array:

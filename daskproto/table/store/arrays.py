@@ -77,13 +77,16 @@ class Arrays:
             self.opened[name] = array.with_config({"write_empty_chunks": True})
         self.opened[name][start : start + len(values)] = values
 
+    def open(self, name: str) -> Any:
+        if name not in self.opened:
+            self.opened[name] = zarr.open_array(Strict(self.store(name, True)), mode="r", zarr_format=3)
+        return self.opened[name]
+
     def read(self, name: str, start: int, stop: int, chunk: int) -> np.ndarray:
         """Read rows that lie within chunk number `chunk` of an array."""
         file = os.path.join(self.path, name, "c", str(chunk))
         try:
-            if name not in self.opened:
-                self.opened[name] = zarr.open_array(Strict(self.store(name, True)), mode="r", zarr_format=3)
-            array = self.opened[name]
+            array = self.open(name)
             if is_local(self.fs) and len(array.compressors) == 1 and stop <= array.shape[0]:
                 return read_plain(file, array.dtype, array.chunks[0])[start % array.chunks[0] :][
                     : stop - start

@@ -14,7 +14,9 @@ from ..schema import Column
 from ..values import ticks_of, value_type
 
 FORMAT = 1
-TAKEN = ("index", "row", "zarr.json", "con", "prn", "aux", "nul")
+TAKEN = ("index", "row", "zarr.json")
+PORTABLE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_ .()-]{0,98}[A-Za-z0-9_)])?")
+DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)  # on Windows, with any suffix
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,7 @@ def lay_out(columns: Sequence[Column]) -> list[Stored]:
     taken = set(TAKEN)
 
     def claim(name: str, otherwise: str) -> str:
-        safe = (
-            re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9_ .()-]{0,98}[A-Za-z0-9_)])?", name)
-            and name.lower() not in taken
-        )
+        safe = PORTABLE.fullmatch(name) and not DEVICE.fullmatch(name) and name.lower() not in taken
         taken.add(name.lower())
         return name if safe else otherwise
 

@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ..chunk import Chunk, Columns
-from ..files import digest, filesystem, is_local, stamp_files
+from ..files import digest, filesystem, info_of, is_local, stamp_files, stamp_folders
 from ..schema import Column, roles_of
 from ..sources.source import Source
 from ..table import Table
+from ..values import printable
 from .layout import FORMAT, Stored
 
 NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
@@ -38,16 +39,18 @@ def is_store(fs: Any, path: str) -> bool:
 
 
 def stamp_store(fs: Any, path: str, arrays: Sequence[str]) -> str:
-    # zarr replaces a chunk by renaming, which shows in its folder's time.
-    folders = [f"{path}/{array}/c" for array in arrays if is_local(fs)]
-    return digest((read_attributes(fs, path) or {}).get("id"), stamp_files(fs, folders))
+    # On a disk, zarr replaces a chunk by renaming, which shows in its folder's time.
+    stamp = stamp_files if is_local(fs) else stamp_folders
+    return digest(
+        (read_attributes(fs, path) or {}).get("id"), stamp(fs, [f"{path}/{array}/c" for array in arrays])
+    )
 
 
 def column_table(columns: Sequence[Column]) -> pd.DataFrame:
     """Say how each column is treated."""
     rows = [
         (
-            column.name,
+            printable(column.name),
             column.role,
             column.reason,
             "ordered" if column.ordered else column.kind,
@@ -79,7 +82,7 @@ class Store:
         self.fs, self.root = filesystem(path, storage_options)
         self.path = self.root if is_local(self.fs) else os.fspath(path)
         saved = read_attributes(self.fs, self.root)
-        if saved is None and not self.fs.exists(self.root):
+        if saved is None and not info_of(self.fs, self.root):
             raise FileNotFoundError(f"{self.path} does not exist.")
         if saved is None:
             raise ValueError(f"{self.path} is not a daskproto store, or its ingest did not finish.")
@@ -99,6 +102,7 @@ class Store:
                 for each, arrays in zip(saved["columns"], saved["arrays"], strict=True)
             }
             self.key = list(saved["key"])
+            self.files, self.blank = dict(saved.get("files", {})), saved.get("blank")
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"The store {self.path} cannot be opened: {error}.") from None
         self.arrays = Arrays(self.fs, self.root, storage_options)
@@ -123,6 +127,8 @@ class Store:
 
     def read_column(self, stored: Stored, start: int, stop: int, number: int) -> pa.Array:
         values = self.arrays.read(stored.array, start, stop, number)
+        if self.arrays.open(stored.array).shape != (self.n_rows,):
+            raise OSError(f"The array {stored.array!r} in {self.path} was resized. Ingest the table again.")
         try:
             return stored.decode(
                 values, self.arrays.read(stored.mask, start, stop, number) if stored.mask else None
@@ -142,6 +148,7 @@ class Store:
             stamp=partial(stamp_store, self.fs, self.root, [stored.array for stored in self.stored.values()]),
             location=self.root if is_local(self.fs) else None,
             formats=self.formats,
+            files=self.files,
             store=self,
         )
 
@@ -151,6 +158,8 @@ class Store:
             values, column = chunk.columns[name], stored.column
             if stored.coded and not column.dictionary:
                 values = values.dictionary_decode()
+            elif stored.coded:  # pandas takes only signed codes
+                values = values.cast(pa.dictionary(pa.int32(), column.type, column.ordered))
             nullable = NULLABLE.get if column.n_missing else None
             frame[self.labels.get(name, name)] = pa.table({name: values}).to_pandas(types_mapper=nullable)[
                 name
@@ -176,9 +185,8 @@ class Store:
     def summary(self) -> str:
         index = self.index
         about = f"grid and bitmap index, {index['cell_rows']} rows to a cell" if index else "no index"
-        return (
-            f"{self.path}: {self.n_rows:,} rows in {self.n_chunks:,} chunks of {self.chunk_rows:,}; {about}"
-        )
+        size = f"{self.n_rows:,} rows in {self.n_chunks:,} chunks of {self.chunk_rows:,}"
+        return f"{printable(self.path)}: {size}; {about}"
 
     def __repr__(self) -> str:
         return f"<Store {self.summary()}>"

@@ -120,6 +120,7 @@ class Record(NamedTuple):
     start: int
     end: int
     fields: list[str]  # stripped
+    blank: bool  # a line of nothing but spaces, which is no row
 
     @property
     def filled(self) -> int:
@@ -150,11 +151,12 @@ class Block(NamedTuple):
             if len(parts) > MOST_COLUMNS:
                 line = self.source.line(start)
                 raise ValueError(f"The row on {line} has more than the limit of {MOST_COLUMNS:,} columns.")
-            yield Record(start, end, [(a[1:-1].replace('""', '"') + b).strip() for a, b in parts])
+            fields = [(quoted[1:-1].replace('""', '"') + rest).strip() for quoted, rest in parts]
+            yield Record(start, end, fields, len(fields) == 1 and not found[0].strip())
 
 
 class Place(NamedTuple):
-    """A row, counted from the block at `offset` and leaving out blank ones."""
+    """A row, counted from the block at `offset` and leaving out blank lines."""
 
     source: Source
     offset: int
@@ -162,5 +164,5 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         blocks = self.source.blocks(self.offset, BLOCK_BYTES)
-        rows = (record for block in blocks for record in block.records() if record.filled)
+        rows = (record for block in blocks for record in block.records() if not record.blank)
         return self.source.line(next(islice(rows, self.row, None)).start)

@@ -97,7 +97,7 @@ def decide(evidence: Evidence, rule: Rule, options: TextOptions, table: Mapping[
         if rule.lenient:
             return TEXT
         raise
-    return Reading(pa.bool_() if kind == "boolean" else rule.type if rule.kind else pa.duration("us"))
+    return Reading(pa.bool_() if kind == "boolean" else pa.duration("us"))
 
 
 def explain(evidence: Evidence, rule: Rule, options: TextOptions, reading: Reading) -> list[str]:
@@ -199,5 +199,10 @@ def _date(
         if dayfirst is None:
             start = f"Column {rule.name!r} may have the day or the month first: "
             raise Unreadable(start, first["either order"], ". Pass dayfirst=True or dayfirst=False.")
-    inferred = pa.timestamp("us", "UTC" if "zone" in first else None) if "time" in first else pa.date32()
-    return Reading(rule.type if rule.kind else inferred, dayfirst=dayfirst)
+    if rule.kind and "date" not in first:
+        return Reading(rule.type)
+    # Times without a zone are in the model's. UTC may only stand for the offsets of a text file, though.
+    zone = getattr(rule.type, "tz", None)
+    if "zone" in first or zone not in (None, "UTC"):
+        return Reading(pa.timestamp("us", zone or "UTC"), dayfirst=dayfirst)
+    return Reading(pa.timestamp("us") if "time" in first else pa.date32(), dayfirst=dayfirst)

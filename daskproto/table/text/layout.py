@@ -37,17 +37,20 @@ def find_layout(path: str, options: TextOptions, known: Collection[str]) -> Layo
     source, announced = _sniff(path, options)
     records = islice(_records(source), options.skiprows or int(announced), None)
     skipped = options.header if isinstance(options.header, int) else 0
-    rows: list[Record] = []
-    for record in islice((record for record in records if record.filled), skipped, skipped + SAMPLE_ROWS):
-        rows.append(record)
-        if len(rows) > 2 and record.end - rows[0].start > SAMPLE_BYTES:
+    rows: list[Record] = []  # those with a value
+    starts: list[int] = []  # of every row, as `header` counts them
+    for record in islice((record for record in records if not record.blank), skipped, None):
+        starts.append(record.start)
+        if record.filled:
+            rows.append(record)
+        if len(rows) == SAMPLE_ROWS or (len(rows) > 2 and record.end - rows[0].start > SAMPLE_BYTES):
             break
     if not rows:
         below = " below the rows that skiprows and header pass over" * bool(options.skiprows or skipped)
         raise ValueError(f"{path} is empty{below}.")
     if options.header is None:
         names = [str(position) for position in range(len(rows[0].fields))]
-        return Layout(source, names, len(names), rows[0].start, [])
+        return Layout(source, names, len(names), starts[0], [])
 
     top = 0
     if options.header == "infer":
@@ -59,8 +62,8 @@ def find_layout(path: str, options: TextOptions, known: Collection[str]) -> Layo
         if not matches and _is_data(rows[top].fields, [row.fields for row in rows[top + 1 :]]):
             raise ValueError(
                 f"There seems to be no header: {source.line(rows[top].start)} looks like data "
-                f"({', '.join(rows[top].fields)[:60]!r}). Pass header=None, or header={top} if it does "
-                "name the columns."
+                f"({', '.join(rows[top].fields)[:60]!r}). Pass header=None, or "
+                f"header={starts.index(rows[top].start)} if it does name the columns."
             )
     header = rows[top]
     names = [name or f"Unnamed: {position}" for position, name in enumerate(header.fields)]
@@ -79,7 +82,7 @@ def find_layout(path: str, options: TextOptions, known: Collection[str]) -> Layo
         if options.header == "infer" and len(row.fields) > 1 and not "".join(row.fields).strip("-–—"):
             raise ValueError(
                 f"The row on {source.line(row.start)} holds only dashes, as a row of units or a rule might. "
-                f"Delete it, or pass header={top} if it is data."
+                f"Delete it, or pass header={starts.index(header.start)} if it is data."
             )
     return Layout(source, names, named, header.end, notes)
 

@@ -52,6 +52,11 @@ class Wanted:
     types: Mapping[str, pa.DataType] | None = None  # a model's types; every other column is lenient
     formats: Mapping[str, Any] | None = None  # a model's `Parsed.formats`, to settle what is ambiguous
 
+    @property
+    def names(self) -> set[Any]:
+        """Every column that the caller spoke of."""
+        return {*self.numeric, *self.lenient, *(self.only or ()), *self.key, *(self.types or ())}
+
     def among(self, names: Sequence[str]) -> "Wanted":
         """Take digits that name no column as a position, as the command line gives them."""
         chosen: dict[str, Any] = {
@@ -67,5 +72,6 @@ class Parsed(NamedTuple):
 
     schema: pa.Schema
     pieces: list[tuple[str, int]]  # (Arrow IPC file, rows), in row order
+    files: list[int]  # the text file that each piece is from
     formats: dict[str, Any]  # column name -> {"decimal": "." or ","} or {"dayfirst": bool}
     notes: list[str]

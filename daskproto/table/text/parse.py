@@ -17,7 +17,7 @@ from .layout import Layout, find_layout
 from .options import Parsed, TextOptions, Wanted
 from .rows import split_block
 from .survey import Evidence, Reading, Survey
-from .totals import ends_with_sums, totals_label
+from .totals import ends_with_sums, last_filled, totals_label
 
 MAX_THREADS = 8
 
@@ -34,10 +34,10 @@ class Spooled(NamedTuple):
     place: Place
     path: str
     rows: int
-    blank_rows: int
     evidence: list[Evidence]
     readings: tuple[Reading | None, ...]  # one for each column written; None where the block had no guess
-    totals: str | None  # the last row's label, if it looks like totals
+    last: int | None  # the last row that has a value
+    totals: str | None  # its label, if it looks like totals
 
 
 def parse_text(paths: Sequence[str], folder: str, options: TextOptions, wanted: Wanted) -> Parsed:
@@ -62,12 +62,11 @@ def parse_text(paths: Sequence[str], folder: str, options: TextOptions, wanted: 
     files: dict[int, list[tuple[str, int]]] = {}
     ends: dict[int, Spooled] = {}
     guesses: dict[tuple[Reading | None, ...], list[str]] = {}
-    blank_rows = 0
     for piece in _map(spooler.spool, _tasks(layouts, folder)):
-        blank_rows += piece.blank_rows
         if piece.rows:
             files.setdefault(piece.file, []).append((piece.path, piece.rows))
-            ends[piece.file] = piece._replace(evidence=[])
+            if piece.last is not None:
+                ends[piece.file] = piece._replace(evidence=[])
             guesses.setdefault(piece.readings, []).append(piece.path)
             for whole, part in zip(evidence, piece.evidence, strict=True):
                 whole.add(part)
@@ -86,12 +85,10 @@ def parse_text(paths: Sequence[str], folder: str, options: TextOptions, wanted: 
         tasks = (task for task in _tasks(layouts, folder) if task.path in redo)
         deque(_map(lambda task: spooler.spool(task, final), tasks), maxlen=0)
     for file, end in ends.items():
-        if ends_with_sums(files[file]):
+        if ends_with_sums(files[file], end.path, end.last or 0):
             raise _totals_error(end, "adds up the rows above it")
 
     notes = [note for layout in layouts for note in layout.notes]
-    if blank_rows:
-        notes.append(f"Skipped rows with no value in any column: {blank_rows:,}.")
     formats = {}
     for found, rule, reading in zip(evidence, rules, final, strict=True):
         notes += explain(found, rule, options, reading)
@@ -99,7 +96,8 @@ def parse_text(paths: Sequence[str], folder: str, options: TextOptions, wanted: 
         if used := {option: value for option, value in used.items() if value is not None}:
             formats[rule.name] = used
     schema = pa.schema([(names[at], final[at].type) for at in range(width)])
-    return Parsed(schema, [piece for pieces in files.values() for piece in pieces], formats, notes)
+    pieces = [piece for of_file in files.values() for piece in of_file]
+    return Parsed(schema, pieces, [file for file in files for _ in files[file]], formats, notes)
 
 
 @dataclass(frozen=True)
@@ -110,10 +108,10 @@ class Spooler:
 
     def spool(self, task: Task, final: Sequence[Reading] | None = None) -> Spooled:
         """Write one block, read as `final` says or else as the block itself suggests."""
-        table, blank_rows = split_block(task.block, task.layout.names)
+        table = split_block(task.block, task.layout.names)
         place = Place(task.block.source, task.block.offset, 0)
         if not len(table):
-            return Spooled(task.file, place, task.path, 0, blank_rows, [], (), None)
+            return Spooled(task.file, place, task.path, 0, [], (), None, None)
         surveys = [
             Survey(self._column(table, rule), place, key=rule.key, text=rule.kind == "word")
             for rule in self.rules
@@ -128,15 +126,16 @@ class Spooler:
         batch = pa.record_batch(columns)
         with pa.OSFile(task.path, "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
             writer.write_batch(batch)
+        last = last_filled(table)
         return Spooled(
             task.file,
             place,
             task.path,
             len(table),
-            blank_rows,
             evidence,
             tuple(readings),
-            totals_label(table),
+            last,
+            None if last is None else totals_label(table[: last + 1]),
         )
 
     def width(self, readings: Sequence[Reading | None]) -> int:
@@ -166,7 +165,7 @@ class Spooler:
 
 
 def _totals_error(end: Spooled, sign: str) -> ValueError:
-    line = end.place._replace(row=end.rows - 1)
+    line = end.place._replace(row=end.last or 0)
     return ValueError(
         f"The last row looks like totals: {line} {sign}. Delete it, or move it up if it is data."
     )

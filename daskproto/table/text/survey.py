@@ -249,9 +249,8 @@ def _convert(values: pa.Array, reading: Reading) -> pa.Array:
     target = reading.type
     if pa.types.is_boolean(target):
         return pa.array(matches(values, "[1tT]"))
-    if pa.types.is_duration(target) or pa.types.is_time(target):
-        exact = pa.duration("us") if pa.types.is_duration(target) else pa.time64("us")
-        return pa.array(fields.duration_microseconds(values), exact).cast(target, safe=False)
+    if pa.types.is_duration(target):
+        return pa.array(fields.duration_microseconds(values), target)
     if pa.types.is_temporal(target):
         dates = fields.Dates(values)
         times = pa.array(dates.microseconds(bool(reading.dayfirst))[0], pa.timestamp("us"))

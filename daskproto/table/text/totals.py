@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +11,14 @@ from .layout import looks_like_value
 
 _LABEL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt)\W*", re.IGNORECASE)
 _FEWEST_ROWS = 5  # below this, a row adds up the others by chance
+
+
+def last_filled(table: pa.Table) -> int | None:
+    """Find the last row that has a value. Spreadsheets often save empty ones below it."""
+    if any(column[-1].is_valid for column in table.columns):
+        return len(table) - 1
+    filled = pc.indices_nonzero(reduce(pc.or_, (column.is_valid() for column in table.columns)))
+    return filled[-1].as_py() if len(filled) else None
 
 
 def totals_label(table: pa.Table) -> str | None:
@@ -24,10 +33,9 @@ def totals_label(table: pa.Table) -> str | None:
     return None
 
 
-def ends_with_sums(pieces: list[tuple[str, int]]) -> bool:
+def ends_with_sums(pieces: list[tuple[str, int]], piece: str, last: int) -> bool:
     """Whether a file's last row holds nothing but the sums of the rows above it."""
-    last = _read(pieces[-1][0])
-    row = [column[-1].as_py() for column in last.columns]
+    row = [column[last].as_py() for column in _read(piece).columns]
     filled = [at for at, value in enumerate(row) if value is not None]
     if sum(rows for _, rows in pieces) < _FEWEST_ROWS or len(row) < 2:
         return False
