@@ -23,6 +23,17 @@ def aligned(shape: tuple[int, ...], dtype: type) -> Array:
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
 
 
+def unpickled(group: Any, fields: tuple[Any, ...]) -> Any:
+    """Copy the read-only arrays that a pickle may give, for which kernels would compile again."""
+    return group(
+        *(np.require(each, None, ["W", "E"]) if isinstance(each, Array) else each for each in fields)
+    )
+
+
+def pickled(group: Any) -> Any:
+    return unpickled, (type(group), tuple(group))
+
+
 def tiled(weights: Array) -> Array:
     padded = np.zeros((tiles_for(len(weights)), TILE))
     padded.reshape(-1)[: len(weights)] = weights
@@ -71,11 +82,15 @@ class Metric(NamedTuple):
     offsets: Array  # (category columns + 1,) int64: where each column's levels start, among all levels
     centre: Array  # (number columns,) float32: the table's means, which stand in for a missing mean
 
+    __reduce__ = pickled
+
 
 class Prototypes(NamedTuple):
     means: Array  # (clusters, number columns) float32
     modes: Array  # (clusters, category columns) uint16
     table: Array  # (clusters, levels) float32: each level's cost; no levels under the matching cost
+
+    __reduce__ = pickled
 
     @classmethod
     def matching(cls, means: Array, modes: Array) -> "Prototypes":
@@ -105,6 +120,8 @@ class Totals(NamedTuple):
     sums: Array  # (groups, number columns)
     squares: Array  # (groups, number columns)
     level_counts: Any  # (groups, levels); a sparse array in summaries, which no kernel takes whole
+
+    __reduce__ = pickled
 
     @classmethod
     def zeros(cls, groups: int, metric: Metric) -> "Totals":

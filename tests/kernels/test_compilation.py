@@ -65,7 +65,7 @@ def test_every_kernel_has_one_signature(tmp_path):
     counts = {
         kernel.__name__: len(kernel.signatures) for kernel in kernels if isinstance(kernel._cache, jit.Cache)
     }
-    assert max(counts.values()) == 1, counts
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_four_processes_compile_at_once_and_a_truncated_cache_heals(tmp_path):
