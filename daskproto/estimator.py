@@ -21,6 +21,7 @@ from .pipeline.model import Model
 from .pipeline.settings import check_word
 from .solver.centres import total_cost
 from .solver.pruning import Pruning
+from .solver.rows import Method
 from .table.choices import Choices, listed
 from .table.listing import protect
 from .table.opening import check_options, local_inputs
@@ -237,7 +238,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _pruning(self) -> Pruning:
         check_word("pruning", self.pruning)
-        return Pruning(self.pruning)
+        return Pruning(Method(self.pruning))
 
     def _table(self, X: Any, options: dict[str, Any], sample_weight: Any = None, **wanted: Any) -> Table:
         weights = [sample_weight] if isinstance(sample_weight, str) else []

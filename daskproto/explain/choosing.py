@@ -12,6 +12,7 @@ from ..pipeline.fitting import Fit
 from ..solver.lloyd import Rules
 from ..solver.points import Points
 from ..solver.pruning import PrunedRows, Pruning
+from ..solver.rows import Method
 from ..solver.search import Found, search
 from ..solver.seeding import plus_plus
 from .silhouette import block_silhouette
@@ -26,7 +27,7 @@ ELBOW = 1.7  # the fall in cost up to a k, over the fall after it
 
 def fall_in_cost(block: Block, metric: Metric, k: int, rng: np.random.Generator) -> float:
     """Give the share of the cost that `k` clusters remove."""
-    rows = PrunedRows(block, metric, Pruning(None), 1)
+    rows = PrunedRows(block, metric, Pruning(Method.NONE), 1)
     whole, parted = (
         search(rows, partial(plus_plus, block, metric, count, rng), tries, 0, Rules(30, 1e-3), rng).cost
         for count, tries in ((1, 1), (k, 3))

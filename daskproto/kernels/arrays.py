@@ -5,6 +5,8 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike
 
 from .lanes import TILE
 
@@ -16,11 +18,13 @@ def tiles_for(n_rows: int) -> int:
     return -(-n_rows // TILE)
 
 
-def aligned(shape: tuple[int, ...], dtype: type) -> Array:
-    """Allocate on a cache line, so that no vector load straddles two."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
+def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Give an empty array that starts on a cache line, so that no vector load straddles two.
+
+    Arrow's pool reuses what the last chunk freed. NumPy would ask for fresh pages, above all on Dask's
+    workers, and touching those takes as long as clustering the chunk.
+    """
+    return np.ndarray(shape, dtype, pa.allocate_buffer(prod(shape) * np.dtype(dtype).itemsize))
 
 
 def unpickled(group: Any, fields: tuple[Any, ...]) -> Any:
@@ -28,10 +32,6 @@ def unpickled(group: Any, fields: tuple[Any, ...]) -> Any:
     return group(
         *(np.require(each, None, ["W", "E"]) if isinstance(each, Array) else each for each in fields)
     )
-
-
-def pickled(group: Any) -> Any:
-    return unpickled, (type(group), tuple(group))
 
 
 def tiled(weights: Array) -> Array:
@@ -62,8 +62,8 @@ class Block(NamedTuple):
         fill = np.full(tiles, TILE, np.int32)
         fill[-1:] = n_rows - (tiles - 1) * TILE
         return cls(
-            aligned((tiles, n_numbers, TILE), np.float32),
-            aligned((tiles, n_categories, TILE), np.uint16),
+            allocate((tiles, n_numbers, TILE), np.float32),
+            allocate((tiles, n_categories, TILE), np.uint16),
             unit_weights(n_rows) if weights is None else tiled(weights),
             fill,
             np.zeros(tiles, bool),
@@ -82,15 +82,18 @@ class Metric(NamedTuple):
     offsets: Array  # (category columns + 1,) int64: where each column's levels start, among all levels
     centre: Array  # (number columns,) float32: the table's means, which stand in for a missing mean
 
-    __reduce__ = pickled
+    def __reduce__(self) -> Any:
+        return unpickled, (type(self), tuple(self))
 
 
 class Prototypes(NamedTuple):
     means: Array  # (clusters, number columns) float32
     modes: Array  # (clusters, category columns) uint16
-    table: Array  # (clusters, levels) float32: each level's cost; no levels under the matching cost
+    table: Array  # (clusters, levels) float32: each level's cost, if `tabled`
+    tabled: bool  # else levels are matched against the modes
 
-    __reduce__ = pickled
+    def __reduce__(self) -> Any:
+        return unpickled, (type(self), tuple(self))
 
     @classmethod
     def matching(cls, means: Array, modes: Array) -> "Prototypes":
@@ -98,6 +101,7 @@ class Prototypes(NamedTuple):
             np.require(means, np.float32, ["C", "W"]),
             np.require(modes, np.uint16, ["C", "W"]),
             np.empty((len(means), 0), np.float32),
+            False,
         )
 
     @property
@@ -105,10 +109,13 @@ class Prototypes(NamedTuple):
         return len(self.means)
 
     def take(self, clusters: Array) -> "Prototypes":
-        return Prototypes(*(field[clusters] for field in self))
+        return Prototypes(self.means[clusters], self.modes[clusters], self.table[clusters], self.tabled)
 
     def same_as(self, other: "Prototypes") -> bool:
-        return all(mine.tobytes() == theirs.tobytes() for mine, theirs in zip(self, other, strict=True))
+        return self.tobytes() == other.tobytes()
+
+    def tobytes(self) -> bytes:
+        return self.means.tobytes() + self.modes.tobytes() + self.table.tobytes()
 
 
 class Totals(NamedTuple):
@@ -121,7 +128,8 @@ class Totals(NamedTuple):
     squares: Array  # (groups, number columns)
     level_counts: Any  # (groups, levels); a sparse array in summaries, which no kernel takes whole
 
-    __reduce__ = pickled
+    def __reduce__(self) -> Any:
+        return unpickled, (type(self), tuple(self))
 
     @classmethod
     def zeros(cls, groups: int, metric: Metric) -> "Totals":

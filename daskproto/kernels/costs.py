@@ -54,7 +54,7 @@ def tile_costs(
 ) -> None:
     """Fill `out`, (clusters, TILE), for the candidates other than `known`."""
     numbers, codes, holes = block.numbers[tile], block.codes[tile], block.holes[tile]
-    if prototypes.table.size == 0:
+    if not prototypes.tabled:
         # Fetch the next tile a few lines to a candidate, so that memory and arithmetic overlap.
         size, line = 4 * TILE * len(numbers), 0
         stride = 64 * (size // 64 // len(candidates) + 1)

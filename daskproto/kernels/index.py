@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, allocate
 from .cells import BUCKETS, bound_cells, mark_cells, order_rows
 from .jit import frozen
 
@@ -28,8 +28,8 @@ def build_index(
     """Cut rows into cells along `axes`, which are `numbers` on a common scale, and describe each cell."""
     n_rows = len([*numbers, *codes][0])
     order, n_cells = np.arange(n_rows, dtype=np.uint32), -(-n_rows // cell_rows)
-    work = np.empty((3, max(n_rows, BUCKETS + 3)), np.uint32)
-    stacked = np.empty((len(numbers) + len(codes[:CATEGORY_AXES]), n_rows), np.float32)
+    work = allocate((3, max(n_rows, BUCKETS + 3)), np.uint32)
+    stacked = allocate((len(numbers) + len(codes[:CATEGORY_AXES]), n_rows), np.float32)
     for row, axis in zip(stacked, chain(axes, codes), strict=False):
         row[:] = axis
     order_rows(stacked, len(numbers), cell_rows, order, work, np.empty((256, 2), np.int64))

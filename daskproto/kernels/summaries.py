@@ -24,16 +24,16 @@ class Spread(NamedTuple):
 
 @kernel
 def assign_summaries(
-    spread: Spread, prototypes: Prototypes, metric: Metric, tabled: Array, work: Array, labels: Array
+    spread: Spread, prototypes: Prototypes, metric: Metric, level_costs: Array, work: Array, labels: Array
 ) -> None:
     """Give each summary the prototype of least exact cost, leaving out the terms that all share.
 
-    `tabled` is (clusters, summaries), the categorical cost under a table; without one it is empty.
+    `level_costs` is (clusters, summaries), the categories' cost. Only prototypes with a table use it.
     """
     cost, best = work[0], work[1]
     for cluster in range(len(prototypes.means)):
         for summary in range(len(cost)):
-            cost[summary] = tabled[cluster, summary] if len(tabled) else 0
+            cost[summary] = level_costs[cluster, summary] if prototypes.tabled else 0
         for column in range(len(spread.means)):
             mean, means, shares = (
                 prototypes.means[cluster, column],
@@ -42,7 +42,7 @@ def assign_summaries(
             )
             for summary in range(len(cost)):
                 cost[summary] += shares[summary] * (means[summary] - mean) * (means[summary] - mean)
-        for column in range(0 if len(tabled) else len(metric.weights)):
+        for column in range(0 if prototypes.tabled else len(metric.weights)):
             if prototypes.modes[cluster, column] != NO_LEVEL:
                 level, weight = (
                     metric.offsets[column] + prototypes.modes[cluster, column],

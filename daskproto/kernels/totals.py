@@ -104,7 +104,7 @@ def column_costs(totals: Totals, prototypes: Prototypes, metric: Metric, out: Ar
             out[cluster, column] = max(totals.squares[cluster, column] + mean * pull, 0.0)
         for column in range(len(metric.weights)):
             first, mode, cost = metric.offsets[column], prototypes.modes[cluster, column], 0.0
-            if prototypes.table.size:
+            if prototypes.tabled:
                 for level in range(first, metric.offsets[column + 1]):
                     cost += totals.level_counts[cluster, level] * prototypes.table[cluster, level]
             else:

@@ -10,10 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..kernels.arrays import Block, Prototypes
 from ..solver import peaks
-from ..solver.centres import centres
+from ..solver.costs import DISSIMILARITIES
 from ..solver.lloyd import Rules, lloyd, refill
 from ..solver.points import Points
 from ..solver.pruning import PrunedRows, Pruning
+from ..solver.rows import Method
 from ..solver.search import Found, effort, search
 from ..solver.seeding import add_seeds, plus_plus, random_rows
 from ..solver.summaries import Summaries, affordable
@@ -48,7 +49,8 @@ def once(make: Callable[[Any], Any]) -> Any:
 
 def pruning_of(settings: Settings) -> Pruning:
     alpha = 1.0 if is_word(settings.alpha, "auto") else float(settings.alpha)
-    return Pruning(settings.pruning, alpha, settings.prune_from, insist=alpha < 1)
+    method = Method.TRIANGLE if alpha < 1 and settings.pruning == "auto" else Method(settings.pruning)
+    return Pruning(method, alpha, settings.prune_from)
 
 
 class Fit:
@@ -70,7 +72,7 @@ class Fit:
                 f"{k:,} clusters times {levels:,} levels passes the limit of {MOST_COUNTS:,}. Ask for fewer."
             )
         self.scorer = Scorer.of(table, objective.features, pruning_of(settings))
-        self.rules = Rules(settings.max_iter, settings.tol, settings.dissimilarity)
+        self.rules = Rules(settings.max_iter, settings.tol, DISSIMILARITIES[settings.dissimilarity])
         self.start = given_start(
             settings.init, objective.features, list(objective.columns), settings.dissimilarity
         )
@@ -217,7 +219,7 @@ class Fit:
                 break
             if attempt < REFILLS:
                 filled = refill(self.passes(1), totals, self.rules.dissimilarity)
-                prototypes = centres(filled, self.metric, self.rules.dissimilarity)
+                prototypes = self.rules.dissimilarity.update(filled, self.metric)
             else:
                 prototypes = prototypes.take(np.flatnonzero(totals.members))
         self.table.check_unchanged()

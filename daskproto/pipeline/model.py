@@ -70,7 +70,11 @@ class Model:
             "parameters": parameters,
             "about": self.about | {"labels": labels},
             "objective": self.objective.to_json(),
-            "prototypes": {name: values.tolist() for name, values in self.prototypes._asdict().items()},
+            "prototypes": {
+                name: values.tolist()
+                for name, values in self.prototypes._asdict().items()
+                if name != "tabled"
+            },
             "totals": totals_to_json(self.totals),
             "extra_totals": totals_to_json(self.extra_totals),
             "spreads": [field.tolist() for field in self.spreads],
@@ -100,6 +104,7 @@ class Model:
             checked(given["means"], (k, len(metric.centre)), np.float32),
             checked(given["modes"], (k, len(metric.weights)), np.uint16),
             checked(given["table"], (k, metric.offsets[-1] if given["table"][0] else 0), np.float32),
+            bool(given["table"][0]),
         )
         if ((prototypes.modes >= np.diff(metric.offsets)) & (prototypes.modes != NO_LEVEL)).any():
             raise ValueError("a mode is not one of its column's levels")

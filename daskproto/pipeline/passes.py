@@ -59,7 +59,7 @@ class Passes:
 
     def step(self, prototypes: Prototypes) -> Totals:
         table, checkpoint = self.table, None if self.table.resident else self.checkpoint
-        name = f"pass-{digest([field.tobytes() for field in prototypes])}" if checkpoint else ""
+        name = f"pass-{digest(prototypes.tobytes())}" if checkpoint else ""
         if checkpoint and (saved := checkpoint.load(name)):
             totals, evaluated = Totals(*saved[:-1]), int(saved[-1])
             table.n_passes += 1

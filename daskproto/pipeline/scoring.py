@@ -11,7 +11,7 @@ from ..kernels.index import Index
 from ..solver.far import relabel_far
 from ..solver.layouts import Layout, by_cell, code_bits
 from ..solver.pruning import PrunedRows, Pruning
-from ..solver.rows import Indexed, Rows
+from ..solver.rows import Indexed, Method, Rows
 from ..table.chunk import Chunk
 from ..table.store.index import StoredIndex, stale
 from ..table.table import Table
@@ -68,10 +68,12 @@ class Scorer:
 
     @classmethod
     def of(cls, table: Table, encoding: Encoding, pruning: Pruning) -> "Scorer":
-        return cls(encoding, pruning, usable_index(table, encoding) if pruning.method else None)
+        return cls(
+            encoding, pruning, usable_index(table, encoding) if pruning.method is not Method.NONE else None
+        )
 
     def exact(self) -> "Scorer":
-        return replace(self, pruning=replace(self.pruning, alpha=1.0, insist=False))
+        return replace(self, pruning=replace(self.pruning, alpha=1.0))
 
     def indexed(self, chunk: Chunk) -> Indexed:
         return partial(cell_order, self.index, self.encoding, chunk) if self.index else None

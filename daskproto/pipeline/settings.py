@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..solver.centres import DISSIMILARITIES
-from ..solver.pruning import METHODS
+from ..solver.costs import DISSIMILARITIES
+from ..solver.rows import Method
 from ..table.table import check_chunk_rows
 
 MOST_CLUSTERS = 10_000
 AUTO_CLUSTERS = range(2, 21)
 WORDS = {
     "scale": ("standard", "minmax", None),
-    "dissimilarity": DISSIMILARITIES,
+    "dissimilarity": tuple(DISSIMILARITIES),
     "strategy": ("auto", "one-pass", "lloyd"),
-    "pruning": ("auto", *METHODS),
+    "pruning": tuple(method.value for method in Method),
 }
 INITS = ("k-means++", "random", "density", "threshold")
 # name: the type, the least and greatest value, and whether "auto" is allowed

@@ -27,7 +27,7 @@ def from_model(model: Model, encoding: Encoding) -> Prototypes:
             )
     levels = [[(column.name, column.levels) for column in each.categories] for each in (theirs, encoding)]
     same = levels[0] == levels[1] and np.allclose(theirs.weights, encoding.weights)
-    return start._replace(table=model.prototypes.table) if same else start
+    return start._replace(table=model.prototypes.table, tabled=model.prototypes.tabled) if same else start
 
 
 def from_frame(frame: pd.DataFrame, encoding: Encoding) -> Prototypes:

@@ -5,24 +5,19 @@ import numpy as np
 from ..kernels.arrays import Array, Metric, Prototypes, Totals
 from ..kernels.totals import column_costs, find_centres
 
-DISSIMILARITIES = ("matching", "frequency", "hybrid")
-
 
 def add_totals(parts: list[Totals]) -> Totals:
     return Totals(*(sum(fields[1:], fields[0]) for fields in zip(*parts, strict=True)))
 
 
-def centres(totals: Totals, metric: Metric, dissimilarity: str = "matching") -> Prototypes:
+def centres(totals: Totals, metric: Metric) -> Prototypes:
+    """Give each cluster's means and modes."""
     k = len(totals.sizes)
-    found = Prototypes(
-        np.empty((k, len(metric.centre)), np.float32),
-        np.empty((k, len(metric.weights)), np.uint16),
-        np.empty((k, 0), np.float32),
+    found = Prototypes.matching(
+        np.empty((k, len(metric.centre)), np.float32), np.empty((k, len(metric.weights)), np.uint16)
     )
     find_centres(totals, metric, found)
-    if dissimilarity == "matching" or not len(metric.weights):
-        return found
-    return found._replace(table=level_table(totals, metric, dissimilarity))
+    return found
 
 
 def level_shares(totals: Totals) -> Array:
@@ -32,16 +27,6 @@ def level_shares(totals: Totals) -> Array:
 def by_level(per_column: Array, metric: Metric) -> Array:
     """Repeat each category column's value for each of its levels."""
     return np.repeat(per_column, np.diff(metric.offsets), axis=-1)
-
-
-def level_table(totals: Totals, metric: Metric, dissimilarity: str) -> Array:
-    """Give the cost of each level in each cluster."""
-    shares = level_shares(totals)
-    if dissimilarity == "frequency":
-        costs = 1 - 2 * shares + by_level(np.add.reduceat(shares**2, metric.offsets[:-1], axis=1), metric)
-    else:
-        costs = 1 - shares * ratio(shares, shares.sum(axis=0))
-    return np.ascontiguousarray(np.abs(costs) * by_level(metric.weights, metric), np.float32)
 
 
 def costs_by_column(totals: Totals, prototypes: Prototypes, metric: Metric) -> Array:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Cells, Metric, tiles_for
+from ..kernels.arrays import Array, Block, Cells, Metric, allocate, tiles_for
 from ..kernels.index import Index, build_index
 from ..kernels.lanes import TILE
 from ..kernels.tiles import gather, group
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
 
     def arrange(self, source: Block) -> Block:
         block = Block.blank(self.order.size, source.numbers.shape[1], source.codes.shape[1])
-        block = block._replace(weights=np.empty(self.order.shape), fill=self.fill)
+        block = block._replace(weights=allocate(self.order.shape, float), fill=self.fill)
         gather(source, self.order, block)
         return block
 

@@ -5,13 +5,17 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..kernels.arrays import Metric, Prototypes, Totals
-from .centres import add_totals, centres, total_cost
+from .centres import add_totals, total_cost
+from .costs import MATCHING, Dissimilarity
 from .points import Points
 from .rows import totals_of
 
 
 class Data(Protocol):
     metric: Metric
+
+    @property
+    def n_distances(self) -> int: ...
 
     def begin(self, k: int) -> None:
         """Start a run with `k` prototypes."""
@@ -26,7 +30,7 @@ class Data(Protocol):
 class Rules(NamedTuple):
     max_iter: int = 300
     tol: float = 1e-4
-    dissimilarity: str = "matching"
+    dissimilarity: Dissimilarity = MATCHING
 
 
 class Solution(NamedTuple):
@@ -36,12 +40,11 @@ class Solution(NamedTuple):
     n_iter: int
 
 
-def refill(data: Data, totals: Totals, dissimilarity: str) -> Totals:
+def refill(data: Data, totals: Totals, dissimilarity: Dissimilarity) -> Totals:
     """Give each empty cluster a costliest row, or drop it if every row is already at a prototype."""
     metric, empty = data.metric, np.flatnonzero(totals.members == 0)
-    rows = data.costliest(
-        centres(totals.take(np.flatnonzero(totals.members)), metric, dissimilarity), len(empty)
-    )
+    others = dissimilarity.update(totals.take(np.flatnonzero(totals.members)), metric)
+    rows = data.costliest(others, len(empty))
     block, filled = rows.block(), empty[: len(rows.weights)]
     labels = np.resize(filled, block.weights.shape).astype(np.int32)
     cleared = Totals(*(field.copy() for field in totals))
@@ -61,11 +64,10 @@ def lloyd(data: Data, prototypes: Prototypes, rules: Rules, cost: float = np.inf
         whole = totals.members.all()
         if not whole:
             totals = refill(data, totals, rules.dissimilarity)
-        prototypes = centres(totals, data.metric, rules.dissimilarity)
+        prototypes = rules.dissimilarity.update(totals, data.metric)
         cost = total_cost(totals, prototypes, data.metric)
-        # The hybrid cost may rise on the way, so its fall says nothing.
-        level = whole and rules.dissimilarity != "hybrid" and abs(before - cost) < rules.tol * cost
-        if level or n_iter >= rules.max_iter or prototypes.same_as(previous):
+        stalled = whole and rules.dissimilarity.descends and abs(before - cost) < rules.tol * cost
+        if stalled or n_iter >= rules.max_iter or prototypes.same_as(previous):
             return Solution(prototypes, totals, cost, n_iter)
         if prototypes.k < previous.k:
             data.begin(prototypes.k)

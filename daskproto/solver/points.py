@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, aligned, tiles_for
+from ..kernels.arrays import Array, Block, Metric, Prototypes, allocate, tiles_for
 from ..kernels.costs import every_cost
 from ..kernels.lanes import TILE
 
@@ -48,7 +48,7 @@ class Points(NamedTuple):
 
 def cost_matrix(block: Block, prototypes: Prototypes, metric: Metric) -> Array:
     """Give every row's cost to every prototype, as (rows, clusters) float32."""
-    costs = aligned((len(block.fill), prototypes.k, TILE), np.float32)
+    costs = allocate((len(block.fill), prototypes.k, TILE), np.float32)
     every_cost(block, prototypes, metric, np.arange(prototypes.k, dtype=np.uint32), costs)
     return costs.transpose(0, 2, 1).reshape(-1, prototypes.k)[: block.n_rows]
 

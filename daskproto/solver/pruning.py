@@ -1,7 +1,14 @@
-"""Choosing how to prune each assignment. Choices rest on counts, never on clocks, so they repeat."""
+"""Choosing how to prune each assignment. Choices rest on counts, never on clocks, so they repeat.
+
+Work is counted in distances for each row, so an unpruned assignment is about k. Three rules make up "auto":
+
+1. Try each method on a sample: the bitmaps once, and the triangle test at iterations 2, 4, 8 and so on.
+   Switch if it promises clearly less work over the iterations ahead, reordering included.
+2. Give up on a method that turns out to leave more work than no pruning.
+3. Group the rows again for the triangle test once stale groups have cost as much as grouping does.
+"""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,54 +16,28 @@ from ..kernels.arrays import Block, Metric, Prototypes, Totals
 from ..kernels.index import CELL_ROWS
 from ..kernels.lanes import TILE
 from .points import Points, cost_matrix
-from .rows import Indexed, Rows, Tests, considered, costliest
+from .rows import Indexed, Method, Rows, considered, costliest
 
-METHODS = {
-    None: Tests(),
-    "partial": Tests(partial=True),
-    "triangle": Tests(triangle=True),
-    "grid": Tests(grid=True),
-    "bitmap": Tests(grid=True, bitmap=True),
-}
+LOADING = 3  # the work of fetching a row, which a cell of one candidate is spared
+REORDERING = 80  # the work of putting rows in cell or cluster order
+INDEXING = 200  # the work of building an index, where none is stored
+TESTING = 0.1  # the work of testing one prototype against a tile or cell
 HORIZON = 30  # iterations to expect of a run that has no nearer end
-DRIFT = 0.01  # the share of rows that may leave their group before their consideration sets are renewed
-DECISIVE = 0.15  # the share of candidates, left by boxes, that settles the choice at once
-WORTH = 0.8  # a switch has to promise less than this share of the work, since prices are rough
-FEWEST_ROWS = 2**13  # below this, choosing costs more than pruning saves
+CLEARLY_LESS = 0.8
+FEWEST_ROWS = 2**13  # below this, a trial costs more than pruning saves
+DRIFT = 0.01  # under alpha, the share of rows that may leave their group before the groups are renewed
 
 
 @dataclass(frozen=True)
 class Pruning:
-    method: str | None = "auto"
+    method: Method = Method.AUTO
     alpha: float = 1.0
     prune_from: int = 2
-    insist: bool = False  # the user set alpha, so "auto" has to use the triangle test
     cell_rows: int = CELL_ROWS
 
 
-class Prices(NamedTuple):
-    """Work per row, in fixed units of roughly a nanosecond."""
-
-    cost: float  # against one prototype
-    numbers: float  # the same, for the numbers alone
-    box: float  # testing one prototype against the row's cell
-    reach: float  # the triangle test of one prototype
-    gather: float
-    group: float
-    build: float
-
-    @classmethod
-    def of(cls, metric: Metric, n_rows: int, k: int) -> "Prices":
-        p, q = len(metric.centre), len(metric.weights)
-        cost, gather = 0.16 + 0.026 * p + 0.014 * q, 5 + 1.6 * (p + q)
-        reach = 0.015 + (5 * k * (1 + cost) + 1e5 / k) / n_rows
-        return cls(
-            cost, 0.08 + 0.026 * p, 0.004 * (1 + p + q / 2), reach, gather, gather + 16, 50 + 3 * (p + q)
-        )
-
-    def assigning(self, candidates: float) -> float:
-        """Price the candidates evaluated per row; loading a row costs about as much as three."""
-        return self.cost * (candidates + 3 * min(candidates, 1))
+def work_of(candidates: float) -> float:
+    return candidates + LOADING * min(candidates, 1)
 
 
 class PrunedRows:
@@ -67,7 +48,6 @@ class PrunedRows:
     ) -> None:
         self.block, self.metric, self.pruning, self.iterations = block, metric, pruning, iterations
         self.rows = Rows(block, metric, stored, pruning.cell_rows)
-        self.automatic = pruning.method == "auto" and not pruning.insist
 
     @property
     def n_distances(self) -> int:
@@ -75,11 +55,14 @@ class PrunedRows:
 
     def begin(self, k: int, ties: bool = False) -> None:
         self.rows.begin(k, ties)
-        self.tests, self.iteration = Tests(), 0
-        self.box_share: float | None = None
-        self.work = self.least = self.waste = 0.0  # per row: last time, least since grouping, and the excess
-        self.listed = 0.0  # candidates per row that the triangle test left, before trying partial costs
-        self.dropped: set[str] = set()
+        automatic = self.pruning.method is Method.AUTO
+        self.method = Method.NONE if automatic else self.pruning.method
+        self.options = (
+            [Method.BITMAP, Method.TRIANGLE] if automatic and self.rows.n_rows >= FEWEST_ROWS else []
+        )
+        self.iteration = 0
+        self.work = work_of(k)  # of the last assignment
+        self.least = self.excess = 0.0  # the least work since grouping, and the sum of all work above it
 
     def step(self, prototypes: Prototypes) -> Totals:
         self.assign(prototypes)
@@ -89,104 +72,78 @@ class PrunedRows:
         return costliest(self.block, prototypes, self.metric, count)
 
     def assign(self, prototypes: Prototypes) -> None:
-        rows, k = self.rows, prototypes.k
         self.iteration += 1
-        if (
-            prototypes.table.size
-            or self.pruning.method is None
-            or (self.automatic and rows.n_rows < FEWEST_ROWS)
-        ):
-            rows.assign(prototypes)
+        if prototypes.tabled:  # the bounds hold for the matching cost
+            self.rows.assign(prototypes)
             return
-        prices = Prices.of(self.metric, rows.n_rows, k)
-        if not self.automatic:
-            self.tests = METHODS["triangle" if self.pruning.method == "auto" else self.pruning.method]
-        elif self.iteration in (1, 2, self.pruning.prune_from, 6, 20, 60):
-            self.choose(prototypes, prices)
-        tests = self.tests
-        if tests.triangle or tests.partial:
-            tests = self.prepare(prices)
-        self.observe(tests, rows.assign(prototypes, tests) / rows.n_rows, prices)
-
-    def prepare(self, prices: Prices) -> Tests:
-        """Put like rows in like tiles, and return the tests that then apply."""
-        rows = self.rows
-        if self.iterations == 1:  # no labels to group by, now or later
-            rows.order_by_cell()
-            return self.tests
-        if self.iteration < max(self.pruning.prune_from, 2):
-            return Tests()
-        drifted = self.pruning.alpha < 1 and rows.moved > DRIFT * rows.n_rows
-        if not rows.grouped or drifted or self.waste > prices.group:
-            rows.order_by_cluster()
-            self.least, self.waste = np.inf, 0.0
-        return self.tests._replace(alpha=self.pruning.alpha, turn=self.iteration)
-
-    def observe(self, tests: Tests, candidates: float, prices: Prices) -> None:
-        """Learn from the candidates evaluated per row, and drop what does not pay."""
-        k, before = self.rows.k, self.work
-        self.work = prices.assigning(candidates) + k * (
-            prices.box * tests.grid + prices.reach * tests.triangle
-        )
-        self.work += self.listed * prices.numbers * tests.partial
+        if self.options and self.iteration.bit_count() == 1:
+            self.choose(prototypes)
+        method = self.arrange()
+        alpha = self.pruning.alpha if self.rows.grouped else 1.0
+        self.work = work_of(self.rows.assign(prototypes, method, alpha, self.iteration) / self.rows.n_rows)
+        if method is Method.NONE:
+            return
+        self.work += TESTING * prototypes.k
         self.least = min(self.least, self.work)
-        self.waste += self.work - self.least
-        if not self.automatic:
-            return
-        if tests.partial and self.work > before and "partial" not in self.dropped:
-            self.dropped.add("partial")
-            self.tests = self.tests._replace(partial=False)
-        elif self.work > prices.assigning(k):
-            self.dropped.add("grid" if tests.grid else "triangle")
-            self.tests = Tests()
-        elif tests.triangle and not tests.partial and "partial" not in self.dropped:
-            self.listed = candidates
-            self.tests = self.tests._replace(partial=candidates > 4 and prices.numbers < 0.4 * prices.cost)
+        self.excess += self.work - self.least
+        if self.pruning.method is Method.AUTO and self.work > work_of(prototypes.k):
+            self.options = [each for each in self.options if each is not method]
+            self.method = Method.NONE
 
-    def choose(self, prototypes: Prototypes, prices: Prices) -> None:
-        """Switch to the method of least expected work over the iterations to come, set-up included."""
-        rows, k = self.rows, prototypes.k
-        ahead = min(self.iterations - self.iteration + 1, max(HORIZON, self.iteration))
-        expected = {self.tests: ahead * (self.work if self.iteration > 1 else prices.assigning(k))}
-        now = expected[self.tests]
-        expected[self.tests] *= WORTH
-        ready = "indexed" in vars(rows)
-        setup = 0 if ready else prices.gather + (8 if rows.stored else prices.build)
-        if not self.tests.grid and "grid" not in self.dropped and now > 1.2 * setup and rows.n_rows >= 16 * k:
-            if self.box_share is None:
-                self.box_share = self.try_boxes(prototypes)
-            # Seeds are a poor guide to the triangle test, so an early switch has to beat any rival.
-            if self.iteration > 1 or self.iterations == 1 or self.box_share < DECISIVE:
-                work = prices.assigning(self.box_share * k) + k * prices.box
-                expected[METHODS["bitmap"]] = setup + ahead * work
-        may_group = self.iteration > 1 and not self.tests.triangle and "triangle" not in self.dropped
-        if may_group and now > 2 * prices.group:
-            candidates = min(self.try_triangle(prototypes), considered(self.pruning.alpha, k))
-            padded = candidates * (1 + k * TILE / 2 / rows.n_rows)
-            work = prices.assigning(padded) + k * prices.reach
-            wait = max(self.pruning.prune_from, 2) > self.iteration
-            groupings = 1 + ahead / 10
-            expected[METHODS["triangle"]] = (
-                groupings * prices.group + ahead * work + wait * prices.assigning(k)
-            )
-        self.tests = min(expected, key=expected.__getitem__)
+    def arrange(self) -> Method:
+        """Put like rows in like tiles, and give the method that then applies."""
+        rows = self.rows
+        if self.method is Method.NONE:
+            return Method.NONE
+        if self.method in (Method.GRID, Method.BITMAP) or self.iterations == 1:  # no labels to group by
+            rows.order_by_cell()
+            return self.method
+        if self.iteration < max(self.pruning.prune_from, 2):
+            return Method.NONE
+        drifted = self.pruning.alpha < 1 and rows.moved > DRIFT * rows.n_rows
+        if not rows.grouped or drifted or self.excess > REORDERING:
+            rows.order_by_cluster()
+            self.least, self.excess = np.inf, 0.0
+        return self.method
+
+    def choose(self, prototypes: Prototypes) -> None:
+        ahead = min(self.iterations - self.iteration + 1, HORIZON)
+        least = CLEARLY_LESS * ahead * self.work
+        for method in [each for each in self.options if each is not self.method]:
+            fixed = self.setup(method) + ahead * TESTING * prototypes.k
+            if fixed < least:
+                trial = self.try_boxes if method is Method.BITMAP else self.try_triangle
+                expected = fixed + ahead * work_of(trial(prototypes))
+                if expected < least:
+                    self.method, least = method, expected
+        self.options = [each for each in self.options if each is not Method.BITMAP]
+
+    def setup(self, method: Method) -> float:
+        """Give the work of putting the rows in a method's order."""
+        if method is Method.TRIANGLE:  # it needs labels, and a run groups about twice
+            return 2 * REORDERING if self.iteration > 1 else np.inf
+        if self.rows.indexed:  # by an earlier start
+            return 0
+        return REORDERING if self.rows.stored else REORDERING + INDEXING
 
     def sample(self, size: int) -> Block:
         return Points.pick(self.block, np.linspace(0, self.rows.n_rows - 1, size).astype(int)).block()
 
     def try_boxes(self, prototypes: Prototypes) -> float:
-        """Estimate the share of candidates that boxes leave, from a coarser index of a sample."""
+        """Estimate the candidates that boxes leave a row, from the coarser index of a sample."""
         trial = Rows(self.sample(min(self.rows.n_rows // 16, 2**14)), self.metric, cell_rows=TILE)
         trial.begin(prototypes.k)
-        trial.assign(prototypes, METHODS["bitmap"])  # from now on, cells of one candidate are skipped
-        return 0.7 * trial.assign(prototypes, METHODS["bitmap"]) / (trial.n_rows * prototypes.k)
+        trial.order_by_cell()
+        trial.assign(prototypes, Method.BITMAP)  # from now on, cells of one candidate are skipped
+        return trial.assign(prototypes, Method.BITMAP) / trial.n_rows
 
     def try_triangle(self, prototypes: Prototypes) -> float:
         """Estimate the candidates that the triangle test leaves a row, allowing for its tile's farthest."""
-        sample = self.sample(256)
+        sample, k = self.sample(256), prototypes.k
         costs = cost_matrix(sample, prototypes, self.metric)
         reach = np.where(np.isnan(sample.numbers).any(axis=1).reshape(-1), np.inf, 5 * costs.min(axis=1))
-        between = cost_matrix(
-            Points.at(prototypes.take(costs.argmin(axis=1))).block(), prototypes, self.metric
-        )
-        return float((between <= reach[:, None]).sum(axis=1).mean())
+        own = Points.at(prototypes.take(costs.argmin(axis=1))).block()
+        within = cost_matrix(own, prototypes, self.metric) <= reach[:, None]
+        candidates = min(within.sum(axis=1).mean(), considered(self.pruning.alpha, k))
+        # Each cluster leaves half a tile empty, and has its cost to every other worked out.
+        return float(candidates + (candidates + k) * k * TILE / 2 / self.rows.n_rows)

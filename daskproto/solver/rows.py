@@ -1,19 +1,18 @@
 """A block of rows, assigned again and again under one way of pruning."""
 
 from collections.abc import Callable
-from functools import cached_property
+from enum import Enum
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals, aligned
+from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals, allocate
 from ..kernels.assign import Assignment, Bounds, Scratch, assign
 from ..kernels.index import CELL_ROWS
 from ..kernels.lanes import TILE
 from ..kernels.totals import move_rows
 from .layouts import NO_CELLS, Layout, by_cluster, index_block
-from .points import Points, cost_matrix, costs_between, join_prototypes
+from .points import Points, cost_matrix, costs_between
 
 FEWEST_CONSIDERED = 5
 TURNS = 3
@@ -21,15 +20,15 @@ NO_BOUNDS = Bounds(NO_CELLS, np.empty((0, 0)), np.empty((0, 0), np.float32), np.
 Indexed = Callable[[], tuple[Layout, Block]] | None  # reads a stored index, and puts the rows in its order
 
 
-class Tests(NamedTuple):
-    """Which tests shorten the candidate lists."""
+class Method(Enum):
+    """A way to shorten the lists of candidates, by its name in the `pruning` parameter."""
 
-    grid: bool = False
-    bitmap: bool = False
-    triangle: bool = False
-    partial: bool = False
-    alpha: float = 1.0
-    turn: int = 0
+    AUTO = "auto"
+    NONE = None
+    PARTIAL = "partial"
+    TRIANGLE = "triangle"
+    GRID = "grid"
+    BITMAP = "bitmap"
 
 
 def considered(alpha: float, k: int) -> int:
@@ -58,15 +57,9 @@ class Rows:
         self.source, self.metric, self.stored, self.cell_rows = source, metric, stored, cell_rows
         self.block, self.n_rows = source, source.n_rows
         self.layout: Layout | None = None
+        self.indexed: tuple[Layout, Block] | None = None  # the rows in cell order, once they are needed
         self.n_distances = self.moved = 0
         self.k, self.counted = 0, np.empty((0, TILE), np.int32)
-
-    @cached_property
-    def indexed(self) -> tuple[Layout, Block]:
-        if self.stored:
-            return self.stored()
-        layout = index_block(self.source, self.metric, self.cell_rows)
-        return layout, layout.arrange(self.source)
 
     @property
     def in_cells(self) -> bool:
@@ -81,16 +74,16 @@ class Rows:
         if self.grouped:
             self.layout, self.block = None, self.source
         self.k = k
-        self.scratch = Scratch(aligned((k, TILE), np.float32), np.empty(k), np.empty((2, k), np.uint32))
+        self.scratch = Scratch(allocate((k, TILE), np.float32), np.empty(k), np.empty((2, k), np.uint32))
         self.totals: Totals | None = None
         self.reset(ties)
 
     def reset(self, ties: bool = False) -> None:
         tiles = len(self.block.fill)
         self.state = Assignment(
-            np.empty((tiles, TILE), np.int32),
-            np.empty((tiles, TILE), np.float32),
-            np.empty((tiles * ties, TILE), np.int32),
+            allocate((tiles, TILE), np.int32),
+            allocate((tiles, TILE), np.float32),
+            allocate((tiles if ties else 0, TILE), np.int32),
             np.full(tiles, -1, np.int32),
         )
         self.anchors: Array | None = None
@@ -102,6 +95,11 @@ class Rows:
         self.reset(len(self.state.ties) > 0)
 
     def order_by_cell(self) -> None:
+        if self.indexed is None and self.stored:
+            self.indexed = self.stored()
+        elif self.indexed is None:
+            layout = index_block(self.source, self.metric, self.cell_rows)
+            self.indexed = layout, layout.arrange(self.source)
         if not self.in_cells:
             self.arrange(*self.indexed)
 
@@ -115,24 +113,28 @@ class Rows:
     def in_source_order(self, values: Array) -> Array:
         if self.layout is None:
             return values
-        restored = np.zeros(self.source.weights.shape, values.dtype)
+        restored = allocate(self.source.weights.shape, values.dtype)
+        restored[-1] = 0  # its spare lanes
         restored.reshape(-1)[self.layout.order] = values
         return restored
 
     def per_row(self, values: Array) -> Array:
         return self.in_source_order(values).reshape(-1)[: self.n_rows]
 
-    def bounds(self, prototypes: Prototypes, tests: Tests) -> Bounds:
-        if not (tests.grid or tests.triangle or tests.partial):
+    def bounds(self, prototypes: Prototypes, method: Method, alpha: float, turn: int) -> Bounds:
+        if method is Method.NONE:
             return NO_BOUNDS
-        bounds = NO_BOUNDS._replace(partial=tests.partial)
-        if tests.grid:
-            cells = self.indexed[0].cells
-            cells = cells if tests.bitmap else cells._replace(level_bits=NO_CELLS.level_bits)
-            bounds = bounds._replace(cells=cells, across=np.array(prototypes.means.T, float, order="C"))
-        if tests.triangle:
+        if method is Method.PARTIAL:
+            bounds = NO_BOUNDS._replace(partial=True)
+        elif method is Method.TRIANGLE:
             between = costs_between(prototypes, self.metric)
-            bounds = bounds._replace(between=narrowed(between, considered(tests.alpha, self.k), tests.turn))
+            bounds = NO_BOUNDS._replace(between=narrowed(between, considered(alpha, self.k), turn))
+        else:
+            assert self.layout is not None
+            cells = self.layout.cells
+            if method is Method.GRID:
+                cells = cells._replace(level_bits=NO_CELLS.level_bits)
+            bounds = NO_BOUNDS._replace(cells=cells, across=np.array(prototypes.means.T, float, order="C"))
         if self.anchors is None:
             # Any prototype is a safe anchor, and the nearest to a tile's or cell's first row prunes well.
             tiles, span = len(self.block.fill), bounds.cells.span
@@ -140,13 +142,13 @@ class Rows:
             self.anchors = nearest(firsts, prototypes, self.metric).labels.repeat(span)[:tiles]
         return bounds._replace(anchors=self.anchors)
 
-    def assign(self, prototypes: Prototypes, tests: Tests = Tests()) -> int:  # noqa: B008
-        """Label the rows, and return the costs evaluated."""
-        if tests.grid:
-            self.order_by_cell()
-        elif self.in_cells:
+    def assign(
+        self, prototypes: Prototypes, method: Method = Method.NONE, alpha: float = 1.0, turn: int = 0
+    ) -> int:
+        """Label the rows, which are in the method's order, and return the costs evaluated."""
+        if method not in (Method.GRID, Method.BITMAP):
             self.state.settled[:] = -1
-        bounds = self.bounds(prototypes, tests)
+        bounds = self.bounds(prototypes, method, alpha, turn)
         evaluated = assign(self.block, prototypes, self.metric, bounds, self.scratch, self.state)
         self.n_distances += evaluated
         return evaluated
@@ -178,7 +180,7 @@ def totals_of(block: Block, labels: Array, k: int, metric: Metric) -> Totals:
 
 def costliest(block: Block, prototypes: Prototypes, metric: Metric, count: int) -> Points:
     """Pick up to `count` rows, each the costliest given the prototypes and the picks before it."""
-    plain = join_prototypes(prototypes, prototypes.take(np.arange(0)))
+    plain = Prototypes.matching(prototypes.means, prototypes.modes)
     costs = (nearest(block, plain, metric).costs * (block.weights > 0)).reshape(-1)[: block.n_rows]
     picks: list[np.intp] = []
     while len(picks) < count and costs.any():

@@ -22,7 +22,7 @@ class Found(NamedTuple):
     sizes: Array
     cost: float
     n_iter: int
-    rivals: tuple[Prototypes, ...] = ()
+    rivals: tuple[Prototypes, ...] = ()  # other starts that ended nearly as well
 
 
 def merge_costs(totals: Totals, prototypes: Prototypes, metric: Metric) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, aligned
+from ..kernels.arrays import Array, Block, Metric, Prototypes, allocate
 from ..kernels.seeds import grow_seeds, sample_by_cost
 from .points import Points, join_prototypes
 from .rows import nearest
@@ -10,7 +10,7 @@ from .rows import nearest
 
 def draw_seeds(block: Block, metric: Metric, draws: Array, costs: Array | float) -> Prototypes:
     count, trials = draws.shape
-    scratch = aligned((trials + 1, *block.weights.shape), np.float32)
+    scratch = allocate((trials + 1, *block.weights.shape), np.float32)
     scratch[0] = costs
     # Odds that add up to 1 keep every weighted sum within float32.
     odds = (block.weights / block.weights.sum()).astype(np.float32)

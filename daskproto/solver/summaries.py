@@ -116,9 +116,9 @@ class Summaries:
         self.totals, self.counted = Totals.zeros(k, self.metric), np.full_like(self.labels, -1)
 
     def step(self, prototypes: Prototypes) -> Totals:
-        tabled = (self.shares @ prototypes.table.T).T if prototypes.table.size else np.empty((0, 0))
-        tabled = np.ascontiguousarray(tabled, np.float32)
-        assign_summaries(self.spread, prototypes, self.metric, tabled, self.work, self.labels)
+        level_costs = (self.shares @ prototypes.table.T).T if prototypes.tabled else np.empty((0, 0))
+        level_costs = np.ascontiguousarray(level_costs, np.float32)
+        assign_summaries(self.spread, prototypes, self.metric, level_costs, self.work, self.labels)
         move_summaries(self.parts, self.counts, self.labels, self.counted, self.totals)
         self.n_distances += len(self.labels) * prototypes.k
         return self.totals

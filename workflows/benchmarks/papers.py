@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 import daskproto as dp
 from daskproto.pipeline.starts import from_frame
+from daskproto.solver.layouts import index_block
 from daskproto.solver.lloyd import Rules, lloyd
 from daskproto.solver.pruning import PrunedRows, Pruning
-from daskproto.solver.rows import Rows
+from daskproto.solver.rows import Method
 from daskproto.table.sources.frames import from_pandas
 from daskproto.table.table import Table
 
@@ -36,13 +37,14 @@ def compare(frame: pd.DataFrame, k: int, cell_rows: int = 256, **objective: Any)
         encoding.pack(Table(from_pandas(frame), len(frame)).load(encoding.names)[0]),
         from_frame(start.prototypes_, encoding),
     )
-    indexed = Rows(block, encoding.metric, cell_rows=cell_rows).indexed
+    layout = index_block(block, encoding.metric, cell_rows)
+    indexed = layout, layout.arrange(block)
     made = {}
 
     def run(method: str | None, iterations: int, ordered: bool) -> None:
         """An index is stored; `ordered` leaves out even putting the rows in its order."""
         stored = (lambda: indexed) if ordered else (lambda: (indexed[0], indexed[0].arrange(block)))
-        data = PrunedRows(block, encoding.metric, Pruning(method), iterations, stored)
+        data = PrunedRows(block, encoding.metric, Pruning(Method(method)), iterations, stored)
         made[method, iterations] = lloyd(data, prototypes, Rules(iterations, 0)).n_iter, data.n_distances
 
     whole = race({method: partial(run, method, ITERATIONS, False) for method in METHODS}, 5)
