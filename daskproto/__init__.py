@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .estimator import KPrototypes, load_model
+    from .io.store.reading import open_store
+    from .io.store.writing import build_index, ingest
     from .selection import silhouette_score, sweep
-    from .table.store.reading import open_store
-    from .table.store.writing import ingest
 
 __version__ = "0.2.0.dev0"
-__all__ = ["KPrototypes", "ingest", "load_model", "open_store", "silhouette_score", "sweep"]
+__all__ = ["KPrototypes", "build_index", "ingest", "load_model", "open_store", "silhouette_score", "sweep"]
 
 # Imported on first use, so that workers and `daskproto --help` load only what they need.
 _HOMES = {
@@ -18,8 +18,9 @@ _HOMES = {
     "load_model": "estimator",
     "silhouette_score": "selection",
     "sweep": "selection",
-    "open_store": "table.store.reading",
-    "ingest": "table.store.writing",
+    "open_store": "io.store.reading",
+    "ingest": "io.store.writing",
+    "build_index": "io.store.writing",
 }
 
 

@@ -3,7 +3,9 @@
 import copy
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,28 +15,33 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from .explain.profile import importances, profile
-from .explain.words import clusters_html
-from .fit import fit_model
-from .pipeline.export import write_labels
-from .pipeline.labelling import announce_useless, open_for, per_row, totals_for
-from .pipeline.model import Model
-from .pipeline.settings import check_word
+from .explain.words import clusters_html, summary
+from .fit import fit
+from .fit.checkpoint import open_checkpoint
+from .fit.settings import Settings, one_of
+from .io.listing import protect
+from .io.opening import ReadOptions, local_inputs, open_table
+from .io.staging import staging_in
+from .model.applying import applied_to, per_row, totals_for
+from .model.file import read_model, save_model
+from .model.labels import check_output, write_csv, write_labels
+from .model.model import Model
+from .model.new_rows import announce_useless, open_new_rows
+from .schema.choices import listed, resolve, row_weights
 from .solver.centres import total_cost
 from .solver.pruning import Pruning
 from .solver.rows import Method
-from .table.choices import Choices, listed
-from .table.listing import protect
-from .table.opening import check_options, local_inputs
-from .table.schema import roles_of
-from .table.table import Table, check_stamp, row_weights
+from .table.table import Table, check_stamp
+
+RESULTS = ("labels.parquet", "prototypes.csv", "report.html", "model.json")  # a folder with the last has all
 
 
 class Origin(NamedTuple):
-    """What a model keeps of its table, in place of the table: no rows, and no credentials."""
+    """What a pickle keeps of the fit's table: no rows, and no credentials."""
 
     inputs: list[str]  # local files, folders and patterns
     read_options: dict[str, Any]
-    stamp: str
+    stamp: str | None
     labels: np.ndarray | None  # of a table of one chunk
 
 
@@ -178,58 +185,42 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             For files: `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst`,
             `missing` and `storage_options`. Every method that takes a table takes these too.
         """
-        self._fit(X, sample_weight, read_options)
+        given = self.get_params(deep=False)
+        if isinstance(self.init, KPrototypes):
+            given["init"] = self.init._fitted()
+        settings = Settings(given, sample_weight)
+        table = self._prepared(open_table(X, settings.choices, read_options), sample_weight)
+        settings.match(table)
+        if self.checkpoint:
+            protect(local_inputs(X), self.checkpoint)
+            if isinstance(self.init, KPrototypes):
+                given["init"] = self.init.prototypes_
+            settings.checkpoint, settings.seed = open_checkpoint(
+                self.checkpoint, table, given | read_options, settings.seed
+            )
+        model, labels = fit(replace(table, keeping=True), settings)
+        self._adopt(model)
+        if table.source.in_memory:
+            self.labels_ = labels
+        else:
+            self._table = replace(table, weights=None)
+        options = {name: value for name, value in read_options.items() if name != "storage_options"}
+        small = None if table.source.in_memory or table.source.frame is not None else labels
+        self._origin = Origin(local_inputs(X), options, table.stamp, small)
         return self
 
-    def _fit(self, X: Any, sample_weight: Any, read_options: dict[str, Any]) -> Table:
-        parameters = self.get_params(deep=False)
-        if isinstance(self.init, KPrototypes):
-            parameters["init"] = self.init._fitted()
-        model, table, labels = fit_model(parameters, X, sample_weight, read_options)
-        self._adopt(model)
-        source = table.source
-        self.labels_ = labels if source.in_memory else per_row(model, table.unweighted(), self._pruning())
-        options = {name: value for name, value in read_options.items() if name != "storage_options"}
-        small = None if source.in_memory or source.frame is not None else labels
-        self._origin = Origin(local_inputs(X), options, table.stamp, small)
-        return table
-
-    @cached_property
-    def labels_(self) -> Any:
-        """Reached only where `fit` did not set them: a pickle leaves lazy labels behind."""
-        import dask.array
-
-        origin = vars(self).get("_origin")
-        if origin and origin.labels is not None:
-            return dask.array.from_array(origin.labels)
-        if not origin or not origin.inputs:
-            raise AttributeError("This model has no labels_: it is not fitted, or was saved. Use predict(X).")
-        table = self._table(origin.inputs, origin.read_options)
-        check_stamp(table.source.stamp, origin.stamp)
-        return per_row(self._model, table, self._pruning())
-
-    def _protect(self, path: str | os.PathLike[str], X: Any = None) -> None:
-        origin = vars(self).get("_origin")
-        protect(local_inputs(X) + (origin.inputs if origin else []), path)
-
     def _adopt(self, model: Model) -> None:
-        self._model, columns, about = model, model.objective.columns, model.about
+        for stale in ("labels_", "_table", "feature_names_in_"):
+            self.__dict__.pop(stale, None)
+        self._model, schema, sizes = model, model.objective.schema, model.sizes
         self.prototypes_, self.cost_, self.gamma_ = model.frame(), model.cost, model.objective.gamma
-        sizes = model.totals.sizes
-        self.sizes_ = (
-            sizes.astype(np.int64) if (sizes % 1 == 0).all() and sizes.max() < 2**53 else sizes.copy()
-        )
-        self.roles_ = roles_of(list(columns.values()), about["labels"])
+        whole = (sizes % 1 == 0).all() and sizes.max() < 2**53
+        self.sizes_, self.roles_ = sizes.astype(np.int64 if whole else float), schema.roles
         self.n_clusters_ = self._n_features_out = model.prototypes.k
-        self.n_iter_, self.n_passes_, self.n_distances_ = (
-            about["n_iter"],
-            about["n_passes"],
-            about["n_distances"],
-        )
-        self.n_features_in_ = len(columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if not about["labels"]:
-            self.feature_names_in_ = np.array(list(columns), object)
+        self.n_iter_, self.n_passes_, self.n_distances_ = model.effort
+        self.n_features_in_ = len(schema.columns)
+        if not schema.aliases:
+            self.feature_names_in_ = np.array(list(schema.columns), object)
 
     def _fitted(self) -> Model:
         if "_model" not in vars(self):
@@ -237,37 +228,83 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return self._model
 
     def _pruning(self) -> Pruning:
-        check_word("pruning", self.pruning)
-        return Pruning(Method(self.pruning))
+        return Pruning(one_of("pruning", self.pruning, Method))
 
-    def _table(self, X: Any, options: dict[str, Any], sample_weight: Any = None, **wanted: Any) -> Table:
-        weights = [sample_weight] if isinstance(sample_weight, str) else []
-        source = open_for(self._fitted(), X, options, weights=weights, **wanted)
-        table = Table(source, self.chunk_rows, row_weights(sample_weight, source), self.progress)
-        announce_useless(self._model.objective.features, table)
+    def _prepared(self, table: Table, sample_weight: Any) -> Table:
+        if sample_weight is None and not self.chunk_rows and not self.progress:
+            return table
+        weights = row_weights(sample_weight, table)
+        return replace(
+            table, chunk_rows=self.chunk_rows or table.chunk_rows, weights=weights, progress=self.progress
+        )
+
+    def _open(self, X: Any, read_options: dict[str, Any], sample_weight: Any = None, **more: Any) -> Table:
+        objective = self._fitted().objective
+        table = open_new_rows(objective, X, read_options, sample_weight=sample_weight, **more)
+        announce_useless(objective.encoder, table := self._prepared(table, sample_weight))
         return table
+
+    def _protect(self, path: str | os.PathLike[str], X: Any = None) -> None:
+        protect(local_inputs(X) + (self._origin.inputs if "_origin" in vars(self) else []), path)
+
+    @cached_property
+    def labels_(self) -> Any:
+        """The lazy labels of a table that is not in memory. A pickle finds its own way back to them."""
+        import dask.array
+
+        origin, table = vars(self).get("_origin"), vars(self).get("_table")
+        if not table and origin and origin.labels is not None:
+            return dask.array.from_array(origin.labels)
+        if not table and origin and origin.inputs:
+            table = self._open(origin.inputs, origin.read_options)
+            check_stamp(table.source.watch, origin.stamp)
+        if not table:
+            raise AttributeError("This model has no labels_: it is not fitted, or was saved. Use predict(X).")
+        return per_row(self._model, table, self._pruning())
 
     def predict(self, X: Any, **read_options: Any) -> Any:
         """Give each row's cluster, or -1 if it has no value. Columns are matched by name."""
-        return per_row(self._fitted(), self._table(X, read_options), self._pruning())
+        return per_row(self._fitted(), self._open(X, read_options), self._pruning())
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Fit, and give `labels_`."""
         return self.fit(X, y, sample_weight, **read_options).labels_
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
-        """Fit, and give each row's cost to every prototype."""
-        table = self._fit(X, sample_weight, read_options)
-        return per_row(self._model, table.unweighted(), self._pruning(), costs=True)
-
     def transform(self, X: Any, **read_options: Any) -> Any:
         """Give each row's cost to every prototype."""
-        return per_row(self._fitted(), self._table(X, read_options), self._pruning(), costs=True)
+        return per_row(self._fitted(), self._open(X, read_options), self._pruning(), costs=True)
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
+        """Fit, and give each row's cost to every prototype."""
+        self.fit(X, y, sample_weight, **read_options)
+        table = vars(self).get("_table") or self._open(X, read_options)
+        return per_row(self._model, table, self._pruning(), costs=True)
+
+    def fit_write(
+        self, X: Any, folder: str | os.PathLike[str], sample_weight: Any = None, **read_options: Any
+    ) -> Self:
+        """Fit, and put labels.parquet, prototypes.csv, report.html and model.json in a folder."""
+        labels, prototypes, report, model = RESULTS
+        check_output(labels, listed(self.key))
+        for name in RESULTS:
+            protect(local_inputs(X), Path(folder, name))
+        with staging_in(
+            folder, RESULTS
+        ) as new:  # first, so that a folder that cannot be written costs no fit
+            self.fit(X, None, sample_weight, **read_options)
+            key = self._model.objective.schema.key
+            table = vars(self).get("_table") or self._open(X, read_options, key=key)
+            write_labels(self._model, table, self._pruning(), key, new / labels)
+            with (new / prototypes).open("w", encoding="utf-8", newline="") as file:
+                write_csv(self.prototypes_, file)
+            self.report(new / report)
+            self.save(new / model)
+        return self
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> float:
         """Give minus the total cost of `X`."""
         model = self._fitted()
-        totals = totals_for(model, self._table(X, read_options, sample_weight), self._pruning())
+        totals = totals_for(model, self._open(X, read_options, sample_weight), self._pruning())
         return -total_cost(totals, model.prototypes, model.metric)
 
     def write_labels(
@@ -279,12 +316,13 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         with its file and its row there if there are several files.
         """
         self._protect(path, X)
-        known = listed(key) or self._fitted().about["key"]
-        table = self._table(X, read_options, key=known)
-        source = table.source
-        if key is None and not (known and set(known) <= source.types.keys()):
-            known = source.store.key if source.store else []
-        write_labels(self._model, table, self._pruning(), Choices(key=known).resolved(source).key, path)
+        check_output(path, wanted := listed(key) or self._fitted().objective.schema.key)
+        table = self._open(X, read_options, key=wanted)
+        if key is None and not (wanted and table.schema.columns.keys() >= set(wanted)):
+            wanted = table.schema.key
+        write_labels(
+            self._model, table, self._pruning(), [resolve(each, table.schema, "key") for each in wanted], path
+        )
 
     @property
     def importances_(self) -> pd.Series:
@@ -294,20 +332,27 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Describe each cluster on every column, clustered or not: a row for each number and each level."""
         return profile(self._fitted())
 
+    def summary(self) -> str:
+        """Give the columns' roles and each cluster's prototype, as text for a terminal."""
+        return summary(self._fitted())
+
     def report(self, path: str | os.PathLike[str], X: Any = None, **read_options: Any) -> None:
         """Write one self-contained HTML page about the clusters.
 
         It describes `X` if that is given, and else the rows of the fit. A model file holds no rows, so a
         loaded model shows medians and the 2-D view only for `X`.
         """
-        from .explain.report import applied_to, write_report
+        from .explain.report import write_report
 
         model = self._fitted()
         self._protect(path, X)
-        check_options(read_options)
+        ReadOptions.of(read_options)
         if X is not None:
-            table = self._table(X, read_options, extras=True)
-            write_report(applied_to(model, table), path, model.totals.sizes.sum())
+            write_report(
+                applied_to(model, self._open(X, read_options, described=True), self._pruning()),
+                path,
+                model.sizes.sum(),
+            )
         elif read_options:
             raise TypeError(f"{min(read_options)} says how to read a table, but report was given none.")
         else:
@@ -317,19 +362,19 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Write the model as JSON, for `load_model`."""
         self._protect(path)
         parameters = self.get_params(deep=False)
-        for name in ("checkpoint", "progress"):
-            del parameters[name]
+        del parameters["checkpoint"], parameters["progress"]
         if not isinstance(self.init, str):
             del parameters["init"]
         if not isinstance(self.random_state, int | np.integer):
             del parameters["random_state"]
         if isinstance(self.column_weights, Mapping):
             parameters["column_weights"] = {str(name): weight for name, weight in self.column_weights.items()}
-        self._fitted().save(path, parameters)
+        save_model(self._fitted(), parameters, path)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave lazy labels behind: their graph holds the source, with its rows or its credentials."""
+        """Leave the table and its lazy labels behind: they hold the source, with its rows or credentials."""
         state = dict(super().__getstate__())
+        state.pop("_table", None)
         if not isinstance(state.get("labels_"), np.ndarray):
             state.pop("labels_", None)
         return state
@@ -363,7 +408,7 @@ def load_model(path: str | os.PathLike[str]) -> KPrototypes:
     >>> dp.load_model("model.json").n_clusters_
     3
     """
-    model, parameters = Model.load(path)
+    model, parameters = read_model(path)
     estimator = KPrototypes().set_params(**parameters)
     estimator._adopt(model)
     return estimator

@@ -5,10 +5,9 @@ from typing import Any
 import pandas as pd
 
 from .estimator import KPrototypes
-from .explain.choosing import scores_of, verdict
-from .explain.silhouette import table_silhouette
-from .pipeline.settings import AUTO_CLUSTERS
-from .table.opening import READ_OPTIONS
+from .fit.settings import AUTO_CLUSTERS
+from .io.opening import READ_OPTIONS
+from .model.applying import table_silhouette
 
 
 def silhouette_score(model: KPrototypes, X: Any, sample_weight: Any = None, **read_options: Any) -> float:
@@ -21,7 +20,7 @@ def silhouette_score(model: KPrototypes, X: Any, sample_weight: Any = None, **re
     >>> 0.3 < dp.silhouette_score(model, "data/penguins.csv") < 1
     True
     """
-    return table_silhouette(model._fitted(), model._table(X, read_options, sample_weight), model._pruning())
+    return table_silhouette(model._fitted(), model._open(X, read_options, sample_weight), model._pruning())
 
 
 class Sweep:
@@ -40,13 +39,11 @@ class Sweep:
     """
 
     def __init__(self, best: KPrototypes) -> None:
-        self._found = best._fitted().about["sweep"]
-        self.best, self.candidates, self.structured = (
-            best,
-            self._found["candidates"],
-            self._found["structured"],
-        )
-        self.scores: pd.DataFrame = scores_of(self._found)
+        scores = best._fitted().scores
+        assert scores
+        self._scores, self.best = scores, best
+        self.candidates, self.structured = scores.candidates, scores.structured
+        self.scores: pd.DataFrame = scores.frame()
 
     def plot(self) -> Any:
         """Draw the scores against k, and return the matplotlib figure."""
@@ -54,13 +51,13 @@ class Sweep:
 
         from .explain.charts import draw_sweep
 
-        return draw_sweep(self._found, pyplot.figure(figsize=(10, 3), layout="constrained"))
+        return draw_sweep(self._scores, pyplot.figure(figsize=(10, 3), layout="constrained"))
 
     def __repr__(self) -> str:
-        return f"{verdict(self._found)}\n{self.scores}"
+        return f"{self._scores.verdict()}\n{self.scores}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{verdict(self._found)}</p>{self.scores.to_html()}"
+        return f"<p>{self._scores.verdict()}</p>{self.scores.to_html()}"
 
 
 def sweep(X: Any, n_clusters: Any = AUTO_CLUSTERS, *, sample_weight: Any = None, **params: Any) -> Sweep:

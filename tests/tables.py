@@ -27,7 +27,9 @@ def blobs(n=2000, k=4, numbers=3, categories=2, seed=0, missing=0.0, spread=4.0,
 def places(n=20_000, seed=0):
     """Two coordinates, and categories that follow them."""
     x, y = np.random.default_rng(seed).uniform(0, 100, (2, n))
-    return pd.DataFrame({"x": x, "y": y, "band": (x // 10).astype(str), "zone": (y // 20).astype(str)})
+    return pd.DataFrame(
+        {"x": x, "y": y, "band": (x // 10).astype(str), "zone": (y // 20).astype(str)}
+    ).astype({"band": "category", "zone": "category"})
 
 
 def assert_same_model(first, second):

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 import daskproto as dp
 from daskproto.cli import main
-from tests.tables import COMMAND, FLIGHTS, PENGUINS, assert_same_model, blobs, wait_for
+from tests.tables import COMMAND, FLIGHTS, PENGUINS, ROOT, assert_same_model, blobs, wait_for
 
 
 def command(*words):
@@ -87,9 +88,10 @@ def test_formulas_stay_text():
 )
 def test_an_error_is_one_line(words, message, capsys):
     Path("ages.csv").write_text("age\n" + "31\n42\n" * 30 + "forty\n")
+    shutil.copy(ROOT / "tests/formats/1/model.json", "m.json")
     assert command(*words) == 1
     output = capsys.readouterr()
-    assert (output.out, output.err.count("\n"), os.listdir()) == ("", 1, ["ages.csv"])
+    assert (output.out, output.err.count("\n"), sorted(os.listdir())) == ("", 1, ["ages.csv", "m.json"])
     assert message in output.err
 
 
@@ -131,4 +133,4 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path, options):
         errors = process.communicate()[1]
     assert process.returncode == 130 and errors.endswith("daskproto: stopped\n")
     assert sorted(os.listdir()) == ["saved", "scratch", "table.csv"]
-    assert [path for path in scratch.rglob("*") if path.is_file() and path.suffix != ".lock"] == []
+    assert [path for path in scratch.rglob("*") if path.is_file() and not path.suffix.endswith("lock")] == []

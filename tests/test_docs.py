@@ -21,7 +21,9 @@ LAYERS = [
     "kernels",
     "solver",
     "table",
-    "pipeline",
+    "schema",
+    "io",
+    "model",
     "explain",
     "fit",
     "estimator",
@@ -76,9 +78,15 @@ def test_links_lead_somewhere():
 def test_imports_point_one_way():
     for file in (ROOT / "daskproto").rglob("*.py"):
         parts = file.relative_to(ROOT / "daskproto").with_suffix("").parts
-        imported = re.findall(
-            rf"^\s*from \.{{{len(parts)}}}(\w+)", file.read_text(encoding="utf-8"), re.MULTILINE
-        )
+        code = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", file.read_text(encoding="utf-8"))
+        imported = re.findall(rf"^\s*from \.{{{len(parts)}}}(\w+)", code, re.MULTILINE)
         if parts != ("__init__",):
             assert all(LAYERS.index(layer) <= LAYERS.index(parts[0]) for layer in imported), file
             assert parts[0] != "table" or "solver" not in imported, file
+
+
+def test_the_command_line_uses_only_public_names():
+    for file in (ROOT / "daskproto/cli").glob("*.py"):
+        code = file.read_text(encoding="utf-8")
+        assert not re.findall(r"from \.\.\w|from daskproto|\._[a-z]", code), file
+        assert set(re.findall(r"\bdp\.(\w+)", code)) <= set(dp.__all__)

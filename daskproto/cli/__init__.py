@@ -15,16 +15,15 @@ KEYWORD = re.compile(rf"\b({'|'.join(FLAGS)})=(\[[^\]]*\]|'[^']*'|\w+)?")
 def as_flag(match: re.Match[str]) -> str:
     name, value = match[1].replace("_", "-"), (match[2] or "").strip("[]").replace("', '", ",")
     if value in ("True", "False"):
-        return f"--{'no-' * (value == 'False')}{name}"
+        return f"--{name}" if value == "True" else f"--no-{name}"
     value = re.sub(r"^'([\w-]+)'$", r"\1", value)
     return f"--{name} {'none' if value == 'None' else value}".strip()
 
 
 def one_line(message: object) -> str:
     """Put a message on one line, with Python's keywords as the command line spells them."""
-    from ..table.values import printable
-
-    return printable(KEYWORD.sub(as_flag, " ".join(str(message).splitlines())))
+    line = KEYWORD.sub(as_flag, " ".join(str(message).splitlines()))
+    return re.sub(r"[\0-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], line)
 
 
 class Notices(logging.Handler):

@@ -4,23 +4,14 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import daskproto as dp
 
-from ..explain.words import clusters_text, columns_text
-from ..pipeline.export import check_output, write_csv, write_labels
-from ..table.listing import protect
-from ..table.opening import local_inputs
-from ..table.staging import publish, staging
-from ..table.store.writing import rebuild_index
 from .arguments import READING
 
 log = logging.getLogger("daskproto")
-# The model goes last: a folder that has it has the rest.
-OUTPUTS = ("labels.parquet", "prototypes.csv", "report.html", "model.json")
 
 
 def take(options: dict[str, Any], names: Any) -> dict[str, Any]:
@@ -28,36 +19,20 @@ def take(options: dict[str, Any], names: Any) -> dict[str, Any]:
 
 
 def cluster(input: list[str], output: str | None = None, seed: int = 0, **options: Any) -> None:
-    read, weights = take(options, READING), options.pop("sample_weight", None)
+    reading = take(options, [*READING, "sample_weight"])
     if options.get("init", "").lower().endswith(".json"):
         options["init"] = dp.load_model(options["init"])
         options.setdefault("n_clusters", options["init"].n_clusters_)
-    model, target = dp.KPrototypes(random_state=seed, **options), Path(output or "").resolve()
+    model = dp.KPrototypes(random_state=seed, **options)
     if output:
-        for name in OUTPUTS:
-            protect(local_inputs(input), Path(output, name))
-        check_output(OUTPUTS[0], options.get("key", []))
-        if target.is_file():
-            raise FileExistsError(f"{output} is a file. Give -o a folder.")
-    # Staged from the start, so that a folder that cannot be written is an error before the fit.
-    existed = target.is_dir()
-    with staging(target / "results" if existed else target) if output else nullcontext() as folder:
-        table = model._fit(input, weights, read)
-        fitted = model._fitted()
-        if folder:
-            built = folder if existed else folder / target.name
-            built.mkdir(exist_ok=True)
-            write_labels(
-                fitted, table.unweighted(), model._pruning(), fitted.about["key"], built / OUTPUTS[0]
-            )
-            with (built / OUTPUTS[1]).open("w", encoding="utf-8", newline="") as file:
-                write_csv(model.prototypes_, file)
-            model.report(built / OUTPUTS[2])
-            model.save(built / OUTPUTS[3])
-            publish(folder, OUTPUTS if existed else [target.name])
-    print(columns_text(list(fitted.objective.columns.values())), clusters_text(fitted), sep="\n\n")
-    if output:
-        log.info("Wrote %s in %s.", ", ".join(OUTPUTS), output)
+        print(model.fit_write(input, output, **reading).summary())
+        log.info("Wrote the labels, prototypes, report and model in %s.", output)
+    else:
+        print(model.fit(input, **reading).summary())
+
+
+def show_store(store: Any) -> None:
+    print(store.summary(), store.describe().to_string(index=False), sep="\n\n")
 
 
 def ingest(input: list[str], store: str, **options: Any) -> None:
@@ -65,30 +40,20 @@ def ingest(input: list[str], store: str, **options: Any) -> None:
 
 
 def predict(model: str, input: list[str], output: str, **options: Any) -> None:
-    protect(local_inputs([model, *input]), output)
-    check_output(output, options.get("key", []))
-    dp.load_model(model).set_params(**take(options, ("progress", "chunk_rows"))).write_labels(
-        input, output, **options
-    )
+    fitted = dp.load_model(model).set_params(**take(options, ("progress", "chunk_rows")))
+    fitted.write_labels(input, output, **options)
     log.info("Wrote %s.", output)
-
-
-def show_store(store: Any) -> None:
-    from ..table.store.reading import column_table
-
-    print(store.summary(), column_table(store.columns).to_string(index=False), sep="\n\n")
 
 
 def info(store: str, **options: Any) -> None:
     if store.lower().endswith(".json"):
-        model = dp.load_model(store)._fitted()
-        print(columns_text(list(model.objective.columns.values())), clusters_text(model), sep="\n\n")
+        print(dp.load_model(store).summary())
     else:
         show_store(dp.open_store(store, **options))
 
 
 def index(store: str, progress: bool, **options: Any) -> None:
-    rebuild_index(opened := dp.open_store(store, **options), progress)
+    dp.build_index(opened := dp.open_store(store, **options), progress)
     print(opened.summary())
 
 
@@ -105,17 +70,13 @@ def connected(
         if given:
             from distributed import Client, LocalCluster
 
-            local = {
-                "host": "127.0.0.1",
-                "dashboard_address": "127.0.0.1:0",
-                "silence_logs": logging.CRITICAL,
-            }
-            address = (
-                stack.enter_context(LocalCluster(n_workers=workers, threads_per_worker=1, **local))
-                if workers
-                else scheduler
-            )
-            stack.enter_context(Client(address, scheduler_file=scheduler_file, timeout=10))
+            if workers:
+                loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+                local = LocalCluster(
+                    n_workers=workers, threads_per_worker=1, silence_logs=logging.CRITICAL, **loopback
+                )
+                scheduler = stack.enter_context(local)
+            stack.enter_context(Client(scheduler, scheduler_file=scheduler_file, timeout=10))
         yield
 
 

@@ -3,15 +3,15 @@
 import base64
 import io
 import warnings
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from ..kernels.arrays import Array
-from ..pipeline.model import Model
+from ..kernels.arrays import Array, Metric
+from ..model.model import Model, Scores
+from ..solver.points import Points
 
 INK = "#1f2933"
 MOST_AXES = 400  # that the 2-D view is projected from
@@ -27,12 +27,9 @@ def cluster_colours(k: int) -> list[str]:
 
 
 def heat_colours(departures: Array, signed: bool) -> list[str]:
-    shades = (
-        colormaps["RdBu_r"](0.5 + np.clip(departures / 2, -1, 1) * 0.3)
-        if signed
-        else colormaps["Purples"](departures * 0.6)
-    )
-    return [to_hex(shade) for shade in shades]
+    if signed:
+        return list(map(to_hex, colormaps["RdBu_r"](0.5 + np.clip(departures / 2, -1, 1) * 0.3)))
+    return list(map(to_hex, colormaps["Purples"](departures * 0.6)))
 
 
 def embedded(figure: Figure) -> str:
@@ -43,10 +40,8 @@ def embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def project(model: Model) -> Array:
+def project(sample: Points, metric: Metric) -> Array:
     """Give the sample's two main directions, in a space where squared distance is the matching cost."""
-    assert model.sample is not None
-    sample, metric = model.sample.features, model.metric
     axes = [
         np.where(np.isnan(sample.numbers), metric.centre, sample.numbers),
         np.zeros((len(sample.weights), 2)),
@@ -66,12 +61,7 @@ def draw_sample(model: Model, labels: Array, places: Array, titles: list[str], e
     axes.scatter(places[:, 0], places[:, 1], c=colours[labels], s=size, linewidths=0, alpha=0.7)
     known = ~np.isnan(places).any(axis=1)
     for cluster in np.unique(labels[known])[:60]:
-        box = {
-            "boxstyle": "circle,pad=0.25",
-            "facecolor": "white",
-            "edgecolor": colours[cluster],
-            "linewidth": 1.5,
-        }
+        box = {"boxstyle": "circle,pad=0.25", "fc": "white", "ec": colours[cluster], "lw": 1.5}
         x, y = np.median(places[known & (labels == cluster)], axis=0)
         axes.text(x, y, str(cluster), ha="center", va="center", fontsize=8, color=INK, bbox=box)
     axes.set_xlabel(titles[0], parse_math=False)
@@ -84,11 +74,11 @@ def draw_sample(model: Model, labels: Array, places: Array, titles: list[str], e
     return figure
 
 
-def draw_sweep(found: dict[str, Any], figure: Figure | None = None) -> Figure:
+def draw_sweep(scores: Scores, figure: Figure | None = None) -> Figure:
     figure = figure or Figure(figsize=(10, 3), layout="constrained")
     for axes, score in zip(figure.subplots(1, 3), ("silhouette", "cost", "smallest_cluster"), strict=True):
-        axes.plot(found["k"], found[score], "o-", markersize=3)
-        for rank, k in enumerate(found["candidates"]):
+        axes.plot(scores.k, getattr(scores, score), "o-", markersize=3)
+        for rank, k in enumerate(scores.candidates):
             axes.axvline(k, color="tab:orange", linewidth=1, linestyle=":" if rank else "-", zorder=0)
         axes.set(xlabel="k", title=f"{score.replace('_', ' ')} (estimate)")
         axes.xaxis.get_major_locator().set_params(integer=True)

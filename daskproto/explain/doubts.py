@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..kernels.arrays import Array
-from ..pipeline.model import Model
-from ..pipeline.objective import SKEWED
+from ..model.model import Model
+from ..model.tally import Sample
+from ..schema.curves import LINEAR
 from ..solver.rows import nearest
+from ..table.values import Kind
 from .profile import LevelView, NumberView
 from .words import departure, percent
 
@@ -27,17 +29,14 @@ def some(names: list[str]) -> str:
     )
 
 
-def disagreement(model: Model, labels: Array) -> Iterator[Doubt]:
+def disagreement(model: Model, sample: Sample) -> Iterator[Doubt]:
     from scipy.optimize import linear_sum_assignment
 
-    assert model.sample is not None
-    sample, k, changed = model.sample.features, model.prototypes.k, 0.0
+    changed = 0.0
     for rival in model.rivals:
-        theirs, overlap = (
-            nearest(sample.block(), rival, model.metric).labels.reshape(-1)[: len(labels)],
-            np.zeros((k, rival.k)),
-        )
-        np.add.at(overlap, (labels, theirs), sample.weights)
+        theirs = nearest(sample.points.block(), rival, model.metric).labels.reshape(-1)[: len(sample.labels)]
+        overlap = np.zeros((model.prototypes.k, rival.k))
+        np.add.at(overlap, (sample.labels, theirs), sample.points.weights)
         changed = max(
             changed, 1 - overlap[linear_sum_assignment(overlap, maximize=True)].sum() / overlap.sum()
         )
@@ -49,22 +48,17 @@ def disagreement(model: Model, labels: Array) -> Iterator[Doubt]:
 
 
 def tiny_clusters(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
-    shares = model.totals.sizes / model.totals.sizes.sum()
-    logged = {number.column.name for number in model.objective.features.numbers if number.pivot}
+    shares = model.sizes / model.sizes.sum()
+    linear = {number.column.name for number in model.objective.encoder.numbers if number.curve == LINEAR}
     gaps, causes = np.abs([departure(view) for view in numbers]), dict[str, list[str]]()
     for cluster in np.flatnonzero((shares > 0) & (shares < TINY)) if numbers else ():
         column = numbers[gaps[:, cluster].argmax()].column
-        if (
-            gaps[:, cluster].max() > 2
-            and column.moments
-            and abs(column.moments.skew) > SKEWED
-            and column.name not in logged
-        ):
+        if gaps[:, cluster].max() > 2 and column.moments and column.moments.skewed and column.name in linear:
             causes.setdefault(column.name, []).append(str(cluster))
     if causes:
         found = [
-            f"cluster{'s' * (len(clusters) > 1)} {'/'.join(clusters)} by {name}"
-            for name, clusters in causes.items()
+            f"cluster{'s' if len(made) > 1 else ''} {'/'.join(made)} by {name}"
+            for name, made in causes.items()
         ]
         yield (
             f"The extreme values of a skewed column make clusters of under 1% of the rows: {some(found)}.",
@@ -103,45 +97,32 @@ def duplicates(numbers: list[NumberView], categories: list[LevelView]) -> Iterat
         )
 
 
+def has_few_whole_values(view: NumberView) -> bool:
+    column, moments = view.column, view.column.moments
+    if not moments or not moments.whole or column.kind is not Kind.NUMBER or column.ordered:
+        return False
+    n_values = moments.high - moments.low + 1 if view.sampled is None else pd.Series(view.sampled).nunique()
+    return moments.weight > 2 * FEW_VALUES and 2 < n_values <= FEW_VALUES
+
+
 def possible_codes(numbers: list[NumberView]) -> Iterator[Doubt]:
-    names = []
-    for view in numbers:
-        column, moments = view.column, view.column.moments
-        if (
-            moments
-            and moments.whole
-            and column.kind == "number"
-            and not column.ordered
-            and moments.weight > 2 * FEW_VALUES
-        ):
-            values = (
-                moments.high - moments.low + 1 if view.sampled is None else pd.Series(view.sampled).nunique()
-            )
-            names += [column.name] * bool(2 < values <= FEW_VALUES)
-    if names:
+    if names := [view.column.name for view in numbers if has_few_whole_values(view)]:
         yield (
             f"Clustered as numbers, but with so few whole values that they may be codes: {some(names)}.",
             f"If the values are labels and not amounts, pass categorical={names[:1]}.",
         )
 
 
-def doubts(model: Model, found: list[NumberView | LevelView], labels: Array | None) -> list[Doubt]:
-    """List the doubts. `labels` are the sample's, if the model has one."""
+def doubts(model: Model, found: list[NumberView | LevelView]) -> Iterator[Doubt]:
     numbers = [view for view in found if isinstance(view, NumberView) and not view.column.reason]
     categories = [view for view in found if isinstance(view, LevelView) and not view.column.reason]
-    listed: list[Doubt] = []
-    if not model.about["sweep"].get("structured", True):
-        listed += [
-            (
-                "The table shows no more structure than its columns shuffled apart.",
-                "Any k is arbitrary. Try other columns.",
-            )
-        ]
-    if labels is not None:
-        listed += disagreement(model, labels)
-    return [
-        *listed,
-        *tiny_clusters(model, numbers),
-        *duplicates(numbers, categories),
-        *possible_codes(numbers),
-    ]
+    if model.scores and not model.scores.structured:
+        yield (
+            "The table shows no more structure than its columns shuffled apart.",
+            "Any k is arbitrary. Try other columns.",
+        )
+    if model.sample:
+        yield from disagreement(model, model.sample)
+    yield from tiny_clusters(model, numbers)
+    yield from duplicates(numbers, categories)
+    yield from possible_codes(numbers)

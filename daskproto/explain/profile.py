@@ -1,32 +1,28 @@
 """Each cluster in the user's units, from the totals that the fit kept."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..kernels.arrays import Array, Totals
-from ..pipeline.encoding import Encoding, Number, show_levels
-from ..pipeline.model import Model
-from ..solver.centres import centres, costs_by_column, level_shares, ratio
-from ..solver.points import Points
-from ..table.schema import Column
+from ..model.model import Model
+from ..schema.encoder import Encoder
+from ..solver.centres import centres, costs_by_column, ratio
+from ..table.column import Column
 from ..table.values import shown
 
 
 class NumberView(NamedTuple):
     """Arrays have an entry for each cluster, then one for the whole table. Dates are in seconds."""
 
-    number: Number
+    column: Column
     means: Array
     spreads: Array
     missing: Array
     sampled: Array | None  # the sample's values
-
-    @property
-    def column(self) -> Column:
-        return self.number.column
 
 
 class LevelView(NamedTuple):
@@ -35,46 +31,37 @@ class LevelView(NamedTuple):
     sampled: Array | None  # the sample's codes
 
 
-def pooled(totals: Totals) -> Totals:
-    return Totals(*(field.sum(axis=0, keepdims=True) for field in totals))
-
-
 def number_views(model: Model) -> Iterator[NumberView]:
-    objective, spreads, sizes = model.objective, model.spreads, model.totals.sizes
-    weights, means, variances = map(np.vstack, zip(spreads, spreads.pooled(), strict=True))
-    sizes = np.append(sizes, sizes.sum())
-    numbers = {
-        number.column.name: number for number in (*objective.features.numbers, *objective.extras.numbers)
-    }
-    for place, number in enumerate(numbers.values()):
-        known = np.where(weights[:, place] > 0, 1, np.nan)
-        yield NumberView(
-            number,
-            means[:, place] * known,
-            np.sqrt(variances[:, place]) * known,
-            ratio(np.maximum(sizes - weights[:, place], 0), sizes),
-            None if model.sample is None else model.sample.values[:, place],
+    spreads, sizes = model.tally.spreads, np.append(model.sizes, model.sizes.sum())
+    weights, means, variances = (
+        np.vstack(fields).T for fields in zip(spreads, spreads.pooled(), strict=True)
+    )
+    for place, column in enumerate(model.objective.numbers):
+        known = np.where(weights[place] > 0, 1, np.nan)
+        missing = ratio(np.maximum(sizes - weights[place], 0), sizes)
+        sampled = model.sample.values[:, place] if model.sample else None
+        yield NumberView(column, means[place] * known, np.sqrt(variances[place]) * known, missing, sampled)
+
+
+def level_views(encoder: Encoder, counts: Array, sizes: Array, codes: Array | None) -> Iterator[LevelView]:
+    shares = ratio(np.vstack([counts, counts.sum(axis=0)]), np.append(sizes, sizes.sum())[:, None])
+    for place, (first, stop) in enumerate(pairwise(encoder.metric.offsets)):
+        yield LevelView(
+            encoder.categories[place], shares[:, first:stop], None if codes is None else codes[:, place]
         )
-
-
-def level_views(encoding: Encoding, totals: Totals, sample: Points | None) -> Iterator[LevelView]:
-    totals = Totals(*map(np.concatenate, zip(totals, pooled(totals), strict=True)))
-    shares, offsets = level_shares(totals), encoding.metric.offsets
-    for place, column in enumerate(encoding.categories):
-        own = shares[:, offsets[place] : offsets[place + 1]]
-        yield LevelView(column, own, None if sample is None else sample.codes[:, place])
 
 
 def views(model: Model) -> list[NumberView | LevelView]:
     """Describe every column that has totals, in the table's order."""
-    objective, sample = model.objective, model.sample
+    objective, tally, sample = model.objective, model.tally, model.sample
+    codes, described_codes = (sample.points.codes, sample.described_codes) if sample else (None, None)
     every: list[NumberView | LevelView] = [
         *number_views(model),
-        *level_views(objective.features, model.totals, sample and sample.features),
-        *level_views(objective.extras, model.extra_totals, sample and sample.extras),
+        *level_views(objective.encoder, tally.totals.level_counts, model.sizes, codes),
+        *level_views(objective.described_encoder, tally.described_counts, model.sizes, described_codes),
     ]
     found = {view.column.name: view for view in every}
-    return [found[name] for name in objective.columns if name in found]
+    return [found[name] for name in objective.schema.columns if name in found]
 
 
 def profile_rows(view: NumberView | LevelView) -> dict[str, Any]:
@@ -83,7 +70,7 @@ def profile_rows(view: NumberView | LevelView) -> dict[str, Any]:
         rows = {"cluster": np.arange(len(means)), "missing": view.missing[:-1]}
         if view.column.ordered:
             return rows | {
-                "level": pd.Series(view.number.show(means), dtype=object),
+                "level": pd.Series(view.column.show_numbers(means), dtype=object),
                 "mean": means,
                 "std": view.spreads[:-1],
             }
@@ -95,7 +82,7 @@ def profile_rows(view: NumberView | LevelView) -> dict[str, Any]:
     )
     return {
         "cluster": clusters,
-        "level": pd.Series(show_levels(view.column, codes), dtype=object),
+        "level": pd.Series(view.column.show_levels(codes), dtype=object),
         "missing": shares[clusters, -2],
         "share": shares[clusters, codes],
         "lift": shares[clusters, codes] / view.shares[-1, codes],
@@ -108,8 +95,8 @@ def profile(model: Model) -> pd.DataFrame:
         for view in views(model)
     ]
     table = pd.concat(parts).sort_values("cluster", kind="stable", ignore_index=True)
-    table["column"] = [model.label(name) for name in table["column"]]
-    table["size"] = model.totals.sizes[table["cluster"]]
+    table["column"] = [model.objective.schema.alias(name) for name in table["column"]]
+    table["size"] = model.sizes[table["cluster"]]
     return table.reindex(
         columns=["cluster", "size", "column", "role", "level", "mean", "std", "missing", "share", "lift"]
     )
@@ -117,13 +104,13 @@ def profile(model: Model) -> pd.DataFrame:
 
 def importances(model: Model) -> pd.Series:
     """Give each column's share of the fall in the matching cost, from one cluster to the model's."""
+    schema, metric, clusters = model.objective.schema, model.metric, model.tally.totals
+    whole = Totals(*(field.sum(axis=0, keepdims=True) for field in clusters))
     before, after = (
-        costs_by_column(totals, centres(totals, model.metric), model.metric).sum(axis=0)
-        for totals in (pooled(model.totals), model.totals)
+        costs_by_column(totals, centres(totals, metric), metric).sum(axis=0) for totals in (whole, clusters)
     )
-    falls, names = np.maximum(before - after, 0), model.objective.features.names
-    shares = dict(zip(names, ratio(falls, falls.sum()), strict=True))
+    falls = pd.Series(np.maximum(before - after, 0)).groupby(model.objective.encoder.owners).sum()
+    shares = falls / (falls.sum() or 1)
     return pd.Series(
-        {model.label(name): shares[name] for name in model.objective.columns if name in shares},
-        name="importance",
+        {schema.alias(column.name): shares[column.name] for column in schema.features}, name="importance"
     )

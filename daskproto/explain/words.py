@@ -1,15 +1,15 @@
 """Clusters and columns in plain words."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..pipeline.encoding import show_levels
-from ..pipeline.model import Model
-from ..table.schema import Column
-from ..table.values import printable, shown
+from ..model.model import Model
+from ..table.column import Column
+from ..table.values import Kind, printable
 from .profile import LevelView, NumberView, views
 
 NOTABLE = 0.3  # in standard deviations, or twice a difference in share
@@ -23,33 +23,31 @@ def figure(value: float) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.0095 or not share else f"{share:.1%}" if share >= 0.001 else "<0.1%"
+    if share >= 0.0095 or not share:
+        return f"{share:.0%}"
+    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
 
 
-def value_text(value: Any, span: float = 0) -> str:
-    """Write one value; `span` is its column's range, which says how exact a time need be."""
+def value_text(value: Any, spread: float = 0) -> str:
+    """Write one value; `spread` is its column's deviation, which says how exact a time need be."""
     if isinstance(value, pd.Timestamp):
-        return value.strftime(
-            "%Y-%m-%d" if span > 10 * 86_400 or value == value.normalize() else "%Y-%m-%d %H:%M:%S"
-        )
+        whole_days = spread > 3 * 86_400 or value == value.normalize()
+        return value.strftime("%Y-%m-%d" if whole_days else "%Y-%m-%d %H:%M:%S")
     if isinstance(value, pd.Timedelta):
-        return str(value.round("s") if span > 60 else value).removeprefix("0 days ")
+        return str(value.round("s") if spread > 20 else value).removeprefix("0 days ")
     if value is None or value is pd.NaT:
         return "(missing)"
     return figure(value) if isinstance(value, float) else printable(str(value))
 
 
-def number_text(view: NumberView, value: float, spread: bool = False) -> str:
-    column = view.column
-    if value != value or (column.ordered and spread):
+def number_text(view: NumberView, value: float) -> str:
+    if np.isnan(value):
         return figure(value)
-    values = np.array([value])
-    typed = shown(values, column.type, spread=True) if spread else view.number.show(values)
-    return value_text(typed[0], column.moments.high - column.moments.low if column.moments else 0)
+    return value_text(view.column.show_numbers(np.array([value]))[0], view.spreads[-1])
 
 
 def level_text(view: LevelView, code: int) -> str:
-    return value_text(show_levels(view.column, np.array([code]))[0])
+    return value_text(view.column.show_levels(np.array([code]))[0])
 
 
 def mode_text(view: LevelView, cluster: int) -> str:
@@ -70,24 +68,21 @@ def trait(view: NumberView | LevelView, cluster: int) -> tuple[float, str, str]:
     name = view.column.name
     if isinstance(view, NumberView):
         gap = departure(view)[cluster]
-        ends = ("early", "late") if view.column.kind == "date" else ("low", "high")
-        here, overall = (number_text(view, view.means[place]) for place in (cluster, -1))
+        below, above = ("early", "late") if view.column.kind is Kind.DATE else ("low", "high")
+        words = f"{'very ' if abs(gap) > 2 else ''}{above if gap > 0 else below} {name}"
         return (
             abs(gap),
-            f"{'very ' * bool(abs(gap) > 2)}{ends[int(gap > 0)]} {name}",
-            f"{here} vs {overall}",
+            words,
+            f"{number_text(view, view.means[cluster])} vs {number_text(view, view.means[-1])}",
         )
     shares, overall = view.shares[cluster], view.shares[-1]
     code = int((shares - overall).argmax())
-    level, figures = (
-        level_text(view, code),
-        f"{percent(shares[code])} vs {percent(overall[code])}",
-    )
     if shares[code] >= 0.5:
-        words = f"{name} is {'' if shares[code] > 0.95 else 'mostly '}{level}"
+        how = "" if shares[code] > 0.95 else "mostly "
     else:
-        words = f"{name} is {'mixed, but ' * bool(shares.max() < 0.5)}more often {level}"
-    return 2 * (shares[code] - overall[code]), words, figures
+        how = "mixed, but more often " if shares.max() < 0.5 else "more often "
+    figures = f"{percent(shares[code])} vs {percent(overall[code])}"
+    return 2 * (shares[code] - overall[code]), f"{name} is {how}{level_text(view, code)}", figures
 
 
 def traits(found: list[NumberView | LevelView], cluster: int) -> list[tuple[str, str]]:
@@ -98,56 +93,45 @@ def traits(found: list[NumberView | LevelView], cluster: int) -> list[tuple[str,
 def wrapped(title: str, items: list[str]) -> str:
     """Fill lines with whole items."""
     text = ", ".join(item.replace(" ", "\0") for item in items)
-    lines = textwrap.wrap(
-        text,
-        100,
-        initial_indent=title,
-        subsequent_indent=" " * len(title),
-        break_long_words=False,
-        break_on_hyphens=False,
+    wrapper = textwrap.TextWrapper(
+        100, title, " " * len(title), break_long_words=False, break_on_hyphens=False
     )
-    return "\n".join(lines).replace("\0", " ")
+    return wrapper.fill(text).replace("\0", " ")
 
 
-def columns_text(columns: list[Column]) -> str:
-    groups = {
-        role: [
-            value_text(column.name) + f" ({column.reason})" * bool(column.reason)
-            for column in columns
-            if column.role == role
-        ]
-        for role in ("numeric", "categorical", "ignored")
-    }
-    return "\n".join(wrapped(f"{role + ':':13}", names) for role, names in groups.items() if names)
+def columns_text(columns: Iterable[Column]) -> str:
+    by_role: dict[str, list[str]] = {"numeric": [], "categorical": [], "ignored": []}
+    for column in columns:
+        by_role[column.role].append(printable(column.name) + (f" ({column.reason})" if column.reason else ""))
+    return "\n".join(wrapped(f"{role + ':':13}", names) for role, names in by_role.items() if names)
 
 
 def cluster_table(model: Model) -> pd.DataFrame:
     """Give each cluster's size and prototype as text, with the share of every mode."""
-    frame, sizes, table = model.frame(), model.totals.sizes, {}
-    for view in views(model):
-        column = view.column
-        if not column.reason and isinstance(view, LevelView):
-            table[column.name] = [mode_text(view, cluster) for cluster in range(len(sizes))]
-        elif not column.reason:
-            span = column.moments.high - column.moments.low if column.moments else 0
-            table[column.name] = [value_text(value, span) for value in frame[model.label(column.name)]]
+    frame, sizes, table = model.frame(), model.sizes, {}
+    for view in (each for each in views(model) if not each.column.reason):
+        name = view.column.name
+        if isinstance(view, LevelView):
+            table[name] = [mode_text(view, cluster) for cluster in range(len(sizes))]
+        else:
+            table[name] = [
+                value_text(value, view.spreads[-1]) for value in frame[model.objective.schema.alias(name)]
+            ]
     return pd.DataFrame(table, [f"{figure(size)} rows ({percent(size / sizes.sum())})" for size in sizes])
 
 
 def headline(model: Model) -> str:
-    k, rows = model.prototypes.k, figure(model.totals.sizes.sum())
-    return f"{k} cluster{'s' * (k > 1)} of {rows} rows"
+    k = model.prototypes.k
+    return f"{k} cluster{'s' if k > 1 else ''} of {figure(model.sizes.sum())} rows"
 
 
-def clusters_text(model: Model) -> str:
-    lines = [f"{headline(model)}; cost {model.cost:,.6g}, gamma {model.objective.gamma:.4g}"]
+def summary(model: Model) -> str:
+    parts = [columns_text(model.objective.schema.columns.values())]
+    parts.append(f"{headline(model)}; cost {model.cost:,.6g}, gamma {model.objective.gamma:.4g}")
     for cluster, (size, row) in enumerate(cluster_table(model).iterrows()):
-        lines += [
-            "",
-            f"cluster {cluster}: {size}",
-            wrapped("  ", [f"{value_text(name)}: {text}" for name, text in row.items()]),
-        ]
-    return "\n".join(lines)
+        values = wrapped("  ", [f"{value_text(name)}: {text}" for name, text in row.items()])
+        parts.append(f"cluster {cluster}: {size}\n{values}")
+    return "\n\n".join(parts)
 
 
 def clusters_html(model: Model) -> str:

@@ -48,24 +48,33 @@ def call(builder: Any, name: str, returns: Any, args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-@intrinsic
-def load(typing: Any, array: Any, run: Any) -> Any:
-    """Read `array.reshape(-1, TILE)[run]`."""
+def loader(count: int) -> Any:
+    """Make a function that reads `array.reshape(-1, count)[run]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(address(context, builder, signature, args), align=1)
+        return builder.load(address(context, builder, signature, args, count), align=1)
 
-    return (Lanes(array.dtype)(array, types.intp), build) if array.layout == "C" else None
+    def typed(typing: Any, array: Any, run: Any) -> Any:
+        return (Lanes(array.dtype, count)(array, types.intp), build) if array.layout == "C" else None
+
+    return intrinsic(typed)
 
 
-@intrinsic
-def store(typing: Any, array: Any, run: Any, values: Any) -> Any:
-    """Write `array.reshape(-1, TILE)[run]`."""
+def storer(count: int) -> Any:
+    """Make a function that writes `array.reshape(-1, count)[run]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], address(context, builder, signature, args), align=1)
+        builder.store(args[2], address(context, builder, signature, args, count), align=1)
 
-    return (types.void(array, types.intp, Lanes(array.dtype)), build) if array.layout == "C" else None
+    def typed(typing: Any, array: Any, run: Any, values: Any) -> Any:
+        return (
+            (types.void(array, types.intp, Lanes(array.dtype, count)), build) if array.layout == "C" else None
+        )
+
+    return intrinsic(typed)
+
+
+load, store, load_quad, store_quad = loader(TILE), storer(TILE), loader(QUAD), storer(QUAD)
 
 
 @intrinsic

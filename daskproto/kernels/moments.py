@@ -4,7 +4,7 @@ import numpy as np
 
 from .arrays import Array
 from .jit import kernel
-from .lanes import add_quad, quad
+from .lanes import add_quad, load_quad, quad, store_quad, where
 
 WIDTH = 64
 
@@ -42,16 +42,25 @@ def count_codes(indices: Array, weights: Array, counts: Array) -> None:
 
 
 @kernel
-def add_by_cluster(values: Array, labels: Array, weights: Array, origins: Array, out: Array) -> None:
-    """Add up each cluster's weight and two powers in `out`, (clusters, 4), leaving out NaN and label -1.
+def add_by_cluster(
+    columns: tuple[Array, ...], labels: Array, weights: Array, origins: Array, out: Array
+) -> None:
+    """Add up each cluster's weight and two powers, for four columns at once, leaving out NaN and label -1.
 
-    Powers are about the cluster's first value, which goes in `origins`; those start as NaN.
+    `out` is (clusters, 3, 4). Powers are about a cluster's first value, which goes in `origins`,
+    (clusters, 4); those start as NaN.
     """
-    for row in range(len(values)):
-        value, weight = values[row], weights[row]
-        if labels[row] >= 0 and value == value and weight > 0:
-            cluster = np.uint32(labels[row])
-            if origins[cluster] != origins[cluster]:
-                origins[cluster] = value
-            gap = value - origins[cluster]
-            add_quad(out, cluster, quad(weight, weight * gap, weight * gap * gap, 0.0))
+    first, second, third, fourth = columns
+    zero = quad(0.0, 0.0, 0.0, 0.0)
+    for row in range(len(first)):
+        weight = weights[row]
+        if labels[row] >= 0 and weight > 0:
+            cluster, values = np.uint32(labels[row]), quad(first[row], second[row], third[row], fourth[row])
+            origin = load_quad(origins, cluster)
+            origin = where(origin <= origin, origin, values)  # false for NaN alone
+            store_quad(origins, cluster, origin)
+            loads = where(values <= values, quad(weight, weight, weight, weight), zero)
+            gaps = where(values <= values, values - origin, zero)
+            add_quad(out, 3 * cluster, loads)
+            add_quad(out, 3 * cluster + 1, loads * gaps)
+            add_quad(out, 3 * cluster + 2, loads * gaps * gaps)

@@ -9,7 +9,7 @@ from .jit import kernel
 from .lanes import TILE
 
 
-class Company(NamedTuple):
+class Clusters(NamedTuple):
     """What a row's mean cost to each cluster depends on; clusters are the last axis."""
 
     sizes: Array  # (clusters,)
@@ -18,33 +18,33 @@ class Company(NamedTuple):
 
 
 @kernel
-def add_silhouettes(block: Block, labels: Array, company: Company, metric: Metric, costs: Array) -> float:
+def add_silhouettes(block: Block, labels: Array, clusters: Clusters, metric: Metric, costs: Array) -> float:
     """Return the weighted sum of the rows' silhouettes. `costs` is (clusters,) float32 scratch."""
     score, zero = 0.0, np.float32(0)
     for tile in range(len(block.fill)):
         for lane in range(TILE):
             own, weight = labels[tile, lane], block.weights[tile, lane]
-            if weight == 0 or company.sizes[own] <= 1:
+            if weight == 0 or clusters.sizes[own] <= 1:
                 continue
             for cluster in range(len(costs)):
                 costs[cluster] = zero
             for column in range(block.numbers.shape[1]):
                 value = block.numbers[tile, column, lane]
                 means, variances, shares = (
-                    company.numbers[column, 0],
-                    company.numbers[column, 1],
-                    company.numbers[column, 2],
+                    clusters.numbers[column, 0],
+                    clusters.numbers[column, 1],
+                    clusters.numbers[column, 2],
                 )
                 for cluster in range(len(costs) if value == value else 0):
                     gap = value - means[cluster]
                     costs[cluster] += shares[cluster] * (gap * gap + variances[cluster])
             for column in range(block.codes.shape[1]):
-                misses = company.misses[metric.offsets[column] + block.codes[tile, column, lane]]
+                misses = clusters.misses[metric.offsets[column] + block.codes[tile, column, lane]]
                 for cluster in range(len(costs)):
                     costs[cluster] += misses[cluster]
-            inside, outside = costs[own] * company.sizes[own] / (company.sizes[own] - 1), np.inf
+            inside, outside = costs[own] * clusters.sizes[own] / (clusters.sizes[own] - 1), np.inf
             for cluster in range(len(costs)):
-                if cluster != own and company.sizes[cluster] > 0 and costs[cluster] < outside:
+                if cluster != own and clusters.sizes[cluster] > 0 and costs[cluster] < outside:
                     outside = costs[cluster]
             if 0 < max(inside, outside) < np.inf:
                 score += weight * (outside - inside) / max(inside, outside)

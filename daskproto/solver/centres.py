@@ -13,9 +13,11 @@ def add_totals(parts: list[Totals]) -> Totals:
 def centres(totals: Totals, metric: Metric) -> Prototypes:
     """Give each cluster's means and modes."""
     k = len(totals.sizes)
-    found = Prototypes.matching(
-        np.empty((k, len(metric.centre)), np.float32), np.empty((k, len(metric.weights)), np.uint16)
+    means, modes = (
+        np.empty((k, len(metric.centre)), np.float32),
+        np.empty((k, len(metric.weights)), np.uint16),
     )
+    found = Prototypes(means, modes, np.empty((k, 0), np.float32), tabled=False)
     find_centres(totals, metric, found)
     return found
 

@@ -13,11 +13,13 @@ FAR = 4096  # times the usual cost between prototypes; float32 resolves a two-th
 
 def far_rows(costs: Array, prototypes: Prototypes, metric: Metric) -> Array:
     """Find the far rows, given each row's least cost."""
+    highest, categories = costs.max(initial=0), metric.weights.sum()
+    if highest <= FAR * categories:
+        return np.empty(0, int)
     means = prototypes.means.astype(float)
     middle = np.sort(means, axis=0)[len(means) // 2]
-    usual = np.sort(((means - middle) ** 2).sum(axis=1))[len(means) // 2] + metric.weights.sum()
-    limit = FAR * usual
-    return np.flatnonzero(costs > limit) if costs.max(initial=0) > limit else np.empty(0, int)
+    usual = np.sort(((means - middle) ** 2).sum(axis=1))[len(means) // 2] + categories
+    return np.flatnonzero(costs > FAR * usual) if highest > FAR * usual else np.empty(0, int)
 
 
 def category_costs(points: Points, prototypes: Prototypes, metric: Metric) -> Iterator[Array]:

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array, Metric, Prototypes, Totals
+from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
 from .centres import centres
-from .lloyd import Rules, Solution, lloyd
-from .pruning import PrunedRows
+from .lloyd import Data, Rules, Solution, lloyd
 from .seeding import add_seeds
-from .summaries import Summaries
 
 RIVAL = 1.02  # a restart within this factor of the best cost is as good an answer
 WIDEST_SWAP = 6
@@ -52,13 +50,12 @@ def merge_down(solution: Solution, metric: Metric, k: int) -> Prototypes:
     return centres(totals.take(np.flatnonzero(kept)), metric)
 
 
-def swap(
-    data: PrunedRows | Summaries, best: Solution, width: int, rules: Rules, rng: np.random.Generator
-) -> Solution:
-    """Add `width` clusters where the cost is, then merge as many where it matters least."""
+def swap(data: Data, points: Block, best: Solution, rules: Rules, rng: np.random.Generator) -> Solution:
+    """Add a few clusters where the cost is, then merge as many where it matters least."""
     k, metric = best.prototypes.k, data.metric
+    width = int(rng.integers(1, min(k // 2, max(WIDEST_SWAP, k // 10)) + 1))
     plain = Prototypes.matching(best.prototypes.means, best.prototypes.modes)
-    grown = lloyd(data, add_seeds(data.block, metric, plain, k + width, rng, trials=2), Rules(4, 1e-3))
+    grown = lloyd(data, add_seeds(points, metric, plain, k + width, rng, trials=2), Rules(4, 1e-3))
     return lloyd(data, merge_down(grown, metric, k), rules)
 
 
@@ -71,32 +68,34 @@ def effort(n_points: int, n_rows: int, k: int, metric: Metric, share: float) -> 
     return restarts, attempts - restarts
 
 
+def is_better(run: Solution, best: Solution, margin: float) -> bool:
+    """More clusters win, since a run drops those that it cannot fill."""
+    return (-run.prototypes.k, run.cost) < (-best.prototypes.k, best.cost * (1 - margin))
+
+
 def search(
-    data: PrunedRows | Summaries,
+    data: Data,
     start: Callable[[], Prototypes],
     restarts: int,
-    swaps: int,
     rules: Rules,
     rng: np.random.Generator,
+    swaps: int = 0,
+    points: Block | None = None,
 ) -> Found:
-    """Run Lloyd's algorithm from `restarts` starts, then try `swaps` times to better the best."""
+    """Run Lloyd's algorithm from `restarts` starts. Then try up to `swaps` times to swap `points` in."""
     best = lloyd(data, start(), rules)
     runs = [(best.cost, best.prototypes)]
-    last_gain = restarts - 1
-    for attempt in range(restarts - 1 + swaps):
-        k = best.prototypes.k
-        if attempt < restarts - 1:
-            run = lloyd(data, start(), rules)
-            runs.append((run.cost, run.prototypes))
-        elif k > 1 and best.cost > 0 and attempt - last_gain <= PATIENCE:
-            run = swap(
-                data, best, int(rng.integers(1, min(k // 2, max(WIDEST_SWAP, k // 10)) + 1)), rules, rng
-            )
-        else:
+    for _ in range(restarts - 1):
+        run = lloyd(data, start(), rules)
+        runs.append((run.cost, run.prototypes))
+        best = run if is_better(run, best, 1e-9) else best
+    failures = 0
+    for _ in range(swaps):
+        if not points or best.prototypes.k < 2 or best.cost <= 0 or failures == PATIENCE:
             break
-        if (-run.prototypes.k, run.cost) < (-k, best.cost * (1 - 1e-9)):
-            last_gain = max(attempt, last_gain) if run.cost < best.cost * (1 - 1e-4) else last_gain
-            best = run
+        run = swap(data, points, best, rules, rng)
+        failures = 0 if is_better(run, best, 1e-4) else failures + 1
+        best = run if is_better(run, best, 1e-9) else best
     rivals = tuple(
         found for cost, found in runs if cost <= RIVAL * best.cost and found is not best.prototypes
     )

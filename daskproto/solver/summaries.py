@@ -32,7 +32,7 @@ def affordable(count: int, k: int, metric: Metric) -> int:
     return max(k, min(count, MOST_COUNTS // max(metric.offsets[-1], 1)))
 
 
-def summarise(
+def summarise_block(
     block: Block,
     metric: Metric,
     count: int,

@@ -1,1 +1,1 @@
-"""From any source of rows to chunks of columns, their schema, and the store."""
+"""A table as equal chunks of columns, and the one way to make a pass over it."""

@@ -1,59 +1,66 @@
 """One chunk of rows, as tasks see it."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from ..kernels.arrays import Array
-from .schema import Column
-from .values import as_levels, as_numbers
+from .column import Column
+from .values import as_levels, as_numbers, concatenate, decoded
 
 Value = TypeVar("Value")
 Columns = Mapping[str, pa.Array]
 
 
-def checked_weights(weights: Array, start: int) -> Array:
-    if not (valid := (weights >= 0) & (weights < np.inf)).all():
-        row = int(valid.argmin())
-        raise ValueError(
-            f"Row weights must be finite and not negative, but row {start + row:,} has {weights[row]}."
-        )
-    return weights
-
-
+@dataclass
 class Chunk:
-    """`number` counts chunks and `start` counts rows. `weights` is None, an array or a column's name."""
+    """Consecutive rows of a table, or some rows picked from it."""
 
-    def __init__(
-        self, number: int, start: int, n_rows: int, columns: Columns, weights: Array | str | None
-    ) -> None:
-        self.number, self.start, self.n_rows, self.columns, self._weights = (
-            number,
-            start,
-            n_rows,
-            columns,
-            weights,
-        )
-        self.memo: dict[Hashable, Any] = {}
+    columns: Columns
+    n_rows: int
+    weights: Array | None = None
+    number: int = 0  # among the table's chunks
+    start: int = 0  # among the table's rows
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+
+    @classmethod
+    def join(cls, parts: Sequence["Chunk"]) -> "Chunk":
+        parts = [part for part in parts if part.n_rows] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        columns = {name: concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+        weights = [part.weights for part in parts if part.weights is not None]
+        return cls(columns, sum(part.n_rows for part in parts), np.concatenate(weights) if weights else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"memo": {}}
+
+    def take(self, rows: Array, names: Iterable[str]) -> "Chunk":
+        """Pick rows, given in order and counted from the chunk's start."""
+        if len(rows) == self.n_rows:
+            return Chunk(
+                {name: self.columns[name] for name in names}, self.n_rows, self.weights, memo=self.memo
+            )
+        if not len(rows):
+            return Chunk({}, 0)
+        picks = pa.array(rows)
+        columns = {name: decoded(self.columns[name].take(picks)) for name in names}
+        return Chunk(columns, len(rows), None if self.weights is None else self.weights[rows])
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Work something out once. A table in memory keeps its chunks from pass to pass."""
+        """Work something out once, for as long as the table keeps this chunk."""
         if key not in self.memo:
             self.memo[key] = make()
         return self.memo[key]
 
-    @property
-    def weights(self) -> Array | None:
-        if not isinstance(name := self._weights, str):
-            return name
-        return self.remember(
-            "weights", lambda: checked_weights(as_numbers(self.columns[name], name), self.start)
-        )
-
     def levels(self, name: str) -> tuple[Array, pa.Array]:
-        return self.remember(("levels", name), lambda: as_levels(self.columns[name], name))
+        array = self.columns[name]
+        if pa.types.is_dictionary(array.type):
+            return as_levels(array, name)
+        return self.remember(name, lambda: as_levels(array, name))
 
     def codes(self, column: Column, folding: bool = False) -> tuple[Array, Array]:
         """Give indices and a lookup table, such that `lookup[indices]` are the column's codes."""
@@ -67,4 +74,4 @@ class Chunk:
         if not column.ordered:
             return as_numbers(self.columns[column.name], column.name)
         indices, lookup = self.codes(column, folding)
-        return np.where(lookup < len(column.codes) - 1, lookup, np.nan)[indices]
+        return np.where(lookup < column.codes[None], lookup, np.nan)[indices]

@@ -1,14 +1,14 @@
-"""Running work on the active cluster or on threads, with a progress bar."""
+"""Computing on the active cluster or on threads, with a progress bar."""
 
 import logging
+import os
+import socket
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
-
-from .heap import reuse_memory, widen_heap
 
 log = logging.getLogger("daskproto")
 MOST_TICKS = 200
@@ -21,12 +21,73 @@ def stage_name(stage: str) -> str:
     return f"daskproto-{stage}-{uuid.uuid4().hex}"
 
 
-def active_client() -> Any:
-    if "distributed" not in sys.modules:
-        return None
-    from dask.base import get_scheduler
+def shared(value: Any) -> Any:
+    """Put a value in the graph once, however many tasks take it."""
+    from dask import delayed
 
-    return getattr(get_scheduler(), "__self__", None)
+    return delayed(value, name=stage_name("plan"), traverse=False)
+
+
+def task(stage: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    from dask import delayed
+
+    return delayed(function, name=stage)(*arguments, dask_key_name=stage_name(stage))
+
+
+def require_visible(path: str | os.PathLike[str]) -> None:
+    if not os.path.exists(path):
+        raise FileNotFoundError(
+            f"The worker on {socket.gethostname()} cannot see {path}. "
+            "It is gone, or it is not on a file system that all workers share."
+        )
+
+
+@contextmanager
+def threads() -> Iterator[ThreadPoolExecutor]:
+    """Give as many threads as Dask would use. On Ctrl-C, the running tasks finish before any clean-up."""
+    import dask.system
+
+    pool = ThreadPoolExecutor(dask.config.get("num_workers", None) or dask.system.CPU_COUNT)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def progress_bar(title: str, steps: int) -> Any:
+    from tqdm.auto import tqdm
+
+    layout = "{desc:>9} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    return tqdm(total=steps, desc=title, bar_format=layout, leave="ipykernel" in sys.modules)
+
+
+def compute(result: Any, here: bool = False, steps: Sequence[Any] = (), title: str = "") -> Any:
+    """Compute a Delayed, in this process if its data is `here`. A bar follows any `steps` on the way."""
+    import dask.callbacks
+    import dask.threaded
+
+    scheduler = dask.base.get_scheduler() or dask.threaded.get
+    client = getattr(scheduler, "__self__", None)
+    steps = steps[:: len(steps) // MOST_TICKS + 1]
+    with ExitStack() as stack:
+        advance = stack.enter_context(progress_bar(title, len(steps))).update if steps else lambda: None
+        if client and not here:
+            return compute_on(client, result, steps, advance)
+        if keys := {step.key for step in steps}:
+            stack.enter_context(dask.callbacks.Callback(posttask=lambda key, *_: key in keys and advance()))
+        if scheduler is dask.threaded.get or (here and scheduler is not dask.get):
+            return result.compute(
+                scheduler="threads", pool=stack.enter_context(threads()), optimize_graph=False
+            )
+        return result.compute(optimize_graph=False)
+
+
+def compute_call(stage: str, work: Callable[[], Any]) -> Any:
+    """Run one function on a worker, if there is a cluster."""
+    import dask
+
+    on_cluster = hasattr(dask.base.get_scheduler(), "__self__")
+    return compute(task(stage, work)) if on_cluster else work()
 
 
 def check_cluster(client: Any) -> None:
@@ -37,71 +98,6 @@ def check_cluster(client: Any) -> None:
     for where, present in found.items():
         if not present:
             raise ModuleNotFoundError(NO_PACKAGE.format(where.replace("tcp", "the worker at tcp")))
-
-
-@contextmanager
-def threads() -> Iterator[ThreadPoolExecutor]:
-    """Give as many threads as Dask would use. On Ctrl-C, only the running tasks finish."""
-    import dask.system
-
-    widen_heap()
-    serial = dask.config.get("scheduler", None) in ("sync", "synchronous", "single-threaded")
-    pool = ThreadPoolExecutor(1 if serial else dask.config.get("num_workers", None) or dask.system.CPU_COUNT)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def progress_bar(title: str, steps: int) -> Iterator[Callable[[], Any]]:
-    """Give a function to call at each step. Without a title, nothing is shown."""
-    if not title:
-        yield lambda: None
-        return
-    from tqdm.auto import tqdm
-
-    layout = "{desc:>9} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(total=steps, desc=title, bar_format=layout, leave="ipykernel" in sys.modules) as bar:
-        yield bar.update
-
-
-def compute(delayed: Any) -> Any:
-    return run_graph(dict(delayed.dask), delayed.key)
-
-
-def run_task(stage: str, work: Callable[[], Any]) -> Any:
-    """Run one function on a worker, if there is a cluster."""
-    if active_client() is None:
-        return work()
-    from dask.task_spec import Task
-
-    key = stage_name(stage)
-    return run_graph({key: Task(key, work)}, key)
-
-
-def tick(result: Any) -> None:
-    """Stand for a finished task, without keeping its result alive."""
-
-
-def run_graph(graph: dict[Any, Any], result: Any, watched: Sequence[Any] = (), title: str = "") -> Any:
-    """Compute one key. With a `title`, show progress through the `watched` keys."""
-    import dask.callbacks
-    import dask.threaded
-    from dask.task_spec import Task, TaskRef
-
-    watched = watched[:: len(watched) // MOST_TICKS + 1] if title else ()
-    with progress_bar(title, len(watched)) as advance:
-        if client := active_client():
-            name = stage_name("tick")
-            ticks = {(name, step): Task((name, step), tick, TaskRef(key)) for step, key in enumerate(watched)}
-            return run_on_cluster(client, graph | ticks, [result, *ticks], advance)
-        get, steps = dask.base.get_scheduler() or dask.threaded.get, set(watched)
-        counter: Any = (None, None, None, lambda key, *_: key in steps and advance(), None)
-        if get is not dask.threaded.get:
-            return get(graph, result, callbacks=[counter])
-        with threads() as pool:
-            return get(graph, result, pool=pool, callbacks=[counter])
 
 
 def in_task() -> bool:
@@ -130,25 +126,27 @@ def finished(client: Any, futures: list[Any]) -> Iterator[Any]:
             yield from done
 
 
-def run_on_cluster(client: Any, graph: dict[Any, Any], keys: list[Any], advance: Callable[[], Any]) -> Any:
+def tick(step: Any) -> None:
+    """Stand for a finished step, without keeping its result alive."""
+
+
+def compute_on(client: Any, result: Any, steps: Sequence[Any], advance: Callable[[], Any]) -> Any:
     from distributed import worker_client
 
     check_cluster(client)
-    client.run(reuse_memory, True, on_error="ignore")
-    futures = client.get(graph, keys, sync=False)
+    futures = client.compute([result, *(task("tick", tick, step) for step in steps)], optimize_graph=False)
     try:
         # A task that waits has to give up its thread, or the work that it waits for may never get one.
         with worker_client() if in_task() else nullcontext():
             for future in finished(client, futures):
                 if future is futures[0] or future.status == "error":
-                    result = future.result()
+                    value = future.result()
                 else:
                     advance()
-        return result
+        return value
     except ModuleNotFoundError as error:
         if "daskproto" not in str(error):
             raise
         raise ModuleNotFoundError(NO_PACKAGE.format("a worker")) from None
     finally:
         client.cancel(futures)
-        client.run(reuse_memory, False, on_error="ignore")

@@ -1,21 +1,18 @@
-"""A source cut into equal chunks, and passes over them."""
+"""A table: a schema, and Dask arrays with a block for each chunk."""
 
-import copy
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from ..kernels.arrays import Array
-from .choices import resolve
-from .chunk import Chunk, checked_weights
-from .parts import Job, Part, Reader, cut_parts, run_part
-from .scheduling import progress_bar, run_graph, stage_name, threads
-from .sources.source import Source
+from .chunk import Chunk
+from .scheduling import compute, shared, stage_name, task
+from .schema import Schema
+from .source import Piece, Reader, Source, Weights
 
-Value = TypeVar("Value")
-FAN_IN = 8
 MOST_CHUNK_ROWS = 2**26
 
 
@@ -26,223 +23,143 @@ def default_chunk_rows(n_rows: int, n_columns: int) -> int:
 
 
 def check_chunk_rows(chunk_rows: Any) -> None:
-    if chunk_rows is not None and not (
-        isinstance(chunk_rows, int | np.integer) and 0 < chunk_rows <= MOST_CHUNK_ROWS
-    ):
+    valid = isinstance(chunk_rows, int | np.integer) and 0 < chunk_rows <= MOST_CHUNK_ROWS
+    if chunk_rows is not None and not valid:
         raise ValueError(
             f"chunk_rows must be a whole number from 1 to {MOST_CHUNK_ROWS:,}, not {chunk_rows!r}."
         )
 
 
-def row_weights(given: Any, source: Source) -> Array | str | None:
-    """Check `sample_weight`: nothing, a column's name, or a number for each row."""
-    if given is None or isinstance(given, str):
-        return given and resolve(given, list(source.types), source.labels, "sample_weight")
-    if source.frame is not None:
-        raise ValueError(
-            "A Dask DataFrame's rows have no fixed order, so give sample_weight as a column's name."
-        )
-    weights = np.asarray(given, float)
-    if weights.shape not in ((), (source.n_rows,)):
-        raise ValueError(
-            f"sample_weight has shape {weights.shape}, but the table has {source.n_rows:,} rows."
-        )
-    return checked_weights(np.broadcast_to(weights, source.n_rows), 0)
+def check_stamp(watch: Callable[[], str], stamp: str | None, value: Any = None) -> Any:
+    if watch() != stamp:
+        raise OSError("The store or files have changed since they were opened. Fit or predict again.")
+    return value
 
 
-def run_node(combine: Callable[[list[Any]], Any], skip: int, *children: list[Any]) -> list[Any]:
-    return [combine([value for child in children for value in child][skip : skip + FAN_IN])]
+@dataclass
+class Blocks:
+    """What all the tasks of a Dask array share: how to read each block's chunks, and what to make of them."""
+
+    reader: Reader
+    spans: list[range]
+    kept: dict[int, Chunk] | None
+    function: Callable[[range, Iterator[Chunk]], Array]
+
+    def chunks(self, span: range, pieces: Mapping[int, Piece] | None) -> Iterator[Chunk]:
+        if self.kept is None:
+            yield from self.reader.chunks(span, pieces)
+            return
+        chunk = self.kept.get(span.start)
+        if chunk is None or not chunk.columns.keys() >= self.reader.types.keys():
+            (chunk,) = self.reader.chunks(span, pieces)
+            self.kept[span.start] = chunk
+        yield chunk
 
 
+def make_block(
+    blocks: Blocks, pieces: Mapping[int, Piece] | None = None, block_id: tuple[int, ...] = (0,)
+) -> Array:
+    span = blocks.spans[block_id[0]]
+    return blocks.function(span, blocks.chunks(span, pieces))
+
+
+@dataclass
 class Table:
     """Results depend on the rows and the chunk size alone: not on pieces, threads or workers."""
 
-    def __init__(
-        self,
-        source: Source,
-        chunk_rows: int | None = None,
-        weights: Array | str | None = None,
-        progress: bool = False,
-    ) -> None:
-        self.source, self.weights, self.progress, self.n_rows = source, weights, progress, source.n_rows
-        usual = (
-            source.store.chunk_rows if source.store else default_chunk_rows(self.n_rows, len(source.types))
-        )
-        self.chunk_rows = max(min(int(chunk_rows or usual), self.n_rows), 1)
+    schema: Schema
+    source: Source
+    chunk_rows: int = 0  # 0 for the default
+    weights: Weights = None
+    progress: bool = False
+    keeping: bool = False  # whether chunks in memory last from pass to pass, with what was worked out
+    stamp: str | None = None  # of the source, when it was opened
+    n_passes: int = 0
+    sample: Chunk | None = field(default=None, init=False)  # once a pass has picked it
+    kept: dict[int, Chunk] | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        source, self.n_rows = self.source, sum(self.source.lengths)
+        default = default_chunk_rows(self.n_rows, len(self.schema.columns))
+        self.chunk_rows = int(self.chunk_rows or (source.store.chunk_rows if source.store else default))
         self.n_chunks = -(-self.n_rows // self.chunk_rows)
-        self.resident = source.in_memory or self.n_chunks <= 1
-        self.n_passes, self.stamp = 0, source.stamp()
-        self.loaded: list[Chunk] = []
+        if self.n_chunks == 1 or (self.keeping and source.in_memory):
+            self.kept = {}
+        if self.stamp is None:
+            self.stamp = source.watch()
 
-    def unweighted(self) -> "Table":
-        table = copy.copy(self)
-        table.weights, table.loaded = None, []
-        return table
+    def check_unchanged(self) -> None:
+        check_stamp(self.source.watch, self.stamp)
 
-    def head(self, names: Sequence[str]) -> Chunk:
-        """Give the first few rows, or more where they are at hand."""
-        if self.resident:
-            return self.load(names)[0]
-        first = np.flatnonzero(self.source.lengths)[0]
-        pieces, lengths = [self.source.pieces[first]], [min(self.source.lengths[first], 64)]
-        return Table(replace(self.source, pieces=pieces, lengths=lengths, stamp=str)).load(names)[0]
+    def if_unchanged(self, value: Any) -> Any:
+        """Give a Delayed of `value`, which raises if the source has changed by the time it is computed."""
+        return task("check", check_stamp, self.source.watch, self.stamp, shared(value))
+
+    def spans(self) -> list[range]:
+        """Give the chunks of each block: one, or all that start in a piece that cannot seek."""
+        firsts = np.arange(self.n_chunks)
+        if not self.source.seekable:
+            pieces = np.cumsum(self.source.lengths).searchsorted(firsts * self.chunk_rows, "right")
+            firsts = np.unique(pieces, return_index=True)[1]
+        return [range(first, stop) for first, stop in pairwise([*firsts.tolist(), self.n_chunks])]
 
     def reader(self, names: Sequence[str]) -> Reader:
         names = [*names, self.weights] if isinstance(self.weights, str) else names
+        source = replace(self.source, pieces=(), frame=None) if self.source.delayed else self.source
         return Reader(
-            {name: self.source.types[name] for name in names}, self.chunk_rows, self.source.location
+            source, {name: self.schema.columns[name].type for name in names}, self.chunk_rows, self.weights
         )
 
-    def weights_of(self, part: Part) -> Array | str | None:
-        start = part.first * self.chunk_rows
-        return (
-            self.weights[start : start + sum(part.sizes)]
-            if isinstance(self.weights, np.ndarray)
-            else self.weights
-        )
+    def pieces_for(self, reader: Reader, chunks: range) -> dict[int, Any]:
+        return {place: self.source.pieces[place] for place in reader.pieces_of(chunks)}
 
-    def graph(self, stage: str, job: Job) -> tuple[dict[Any, Any], dict[Any, Part]]:
-        """Build a task for each part, which gives a list of its chunks' results."""
-        from dask.task_spec import DataNode, Task, TaskRef
-
-        name, shared, inputs = stage_name(stage), stage_name("plan"), stage_name("rows")
-        graph: dict[Any, Any] = {shared: DataNode(shared, job)}
-        pieces: list[Any] = []
-        layers: dict[str, Any] = {}
-        for number, piece in enumerate(self.source.pieces):
-            if hasattr(piece, "dask"):
-                layers |= piece.dask.layers
-                pieces.append(TaskRef(piece.key))
-            elif len(self.source.pieces) == 1:
-                graph[inputs] = DataNode(inputs, piece)
-                pieces.append(TaskRef(inputs))
-            else:
-                pieces.append(DataNode((inputs, number), piece))
-        for layer in layers.values():
-            graph.update(layer)
-        parts = {(name, number): part for number, part in enumerate(cut_parts(self.source, self.chunk_rows))}
-        for key, part in parts.items():
-            needs = (pieces[piece] for piece, _, _ in part.spans)
-            graph[key] = Task(
-                key, run_part, TaskRef(shared), DataNode(None, part), self.weights_of(part), *needs
-            )
-        return graph, parts
-
-    def load(self, names: Sequence[str]) -> list[Chunk]:
-        """Bring a resident table's chunks into this process, once."""
-        if self.loaded and all(name in self.loaded[0].columns for name in names):
-            return self.loaded
-        reader, pieces = (
-            self.reader([*(self.loaded[0].columns if self.loaded else ()), *names]),
-            self.source.pieces,
-        )
-        self.n_passes += not self.source.in_memory
-        if any(hasattr(piece, "dask") for piece in pieces):
-            graph, parts = self.graph("read", Job(reader, lambda chunk: chunk))
-            self.loaded = [chunk for key in parts for chunk in run_graph(graph, key)]
-            return self.loaded
-
-        def read(part: Part) -> list[Chunk]:
-            return list(
-                reader.chunks(part, self.weights_of(part), [pieces[piece] for piece, _, _ in part.spans])
-            )
-
-        self.loaded = [
-            chunk for chunks in self.each(read, cut_parts(self.source, self.chunk_rows)) for chunk in chunks
-        ]
-        return self.loaded
-
-    def each(self, work: Callable[[Any], Value], items: Sequence[Any], title: str = "") -> list[Value]:
-        if len(items) <= 1:
-            return [work(item) for item in items]
-        results = []
-        with threads() as pool, progress_bar(title if self.progress else "", len(items)) as advance:
-            for result in pool.map(work, items):
-                results.append(result)
-                advance()
-        return results
-
-    def fold(
+    def map_blocks(
         self,
         stage: str,
         names: Sequence[str],
-        work: Callable[[Chunk], Value],
-        combine: Callable[[list[Value]], Value],
-        saved: Callable[[int], Value | None] | None = None,
-    ) -> Value:
-        """Make a pass: do `work` on each chunk, and `combine` the results up a fixed tree."""
-        if not self.resident:
-            self.n_passes += 1
-            return self.fold_on_dask(stage, Job(self.reader(names), work, saved), combine)
-        self.n_passes += self.source.in_memory
-        level = self.each(lambda chunk: saved and saved(chunk.number) or work(chunk), self.load(names), stage)
-        while len(level) > 1:
-            level = [combine(level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
-        return level[0]
-
-    def fold_on_dask(self, stage: str, job: Job, combine: Callable[[list[Any]], Any]) -> Any:
-        from dask.task_spec import DataNode, Task, TaskRef
-
-        graph, parts = self.graph(stage, job)
-        name, shared = stage_name("merge" if stage == "map" else "sum"), stage_name("plan")
-        graph[shared] = DataNode(shared, combine)
-        level = [(key, step) for key, part in parts.items() for step in range(len(part.sizes))]
-        while len(level) > 1:
-            groups, level = [level[first : first + FAN_IN] for first in range(0, len(level), FAN_IN)], []
-            for group in groups:
-                key, children = (name, len(graph)), map(TaskRef, dict.fromkeys(child for child, _ in group))
-                graph[key] = Task(key, run_node, TaskRef(shared), group[0][1], *children)
-                level.append((key, 0))
-        return run_graph(graph, level[0][0], list(parts), stage if self.progress else "")[0]
-
-    def check_unchanged(self) -> None:
-        check_stamp(self.source.stamp, self.stamp)
-
-    def lazy(
-        self,
-        stage: str,
-        names: Sequence[str],
-        work: Callable[[Chunk], Any],
-        join: Callable[[list[Any]], Any],
-        tail: tuple[int, ...] = (),
-    ) -> tuple[dict[Any, Any], str, list[int]]:
-        """Build a graph whose keys `(name, i)` join each part's results; also give the parts' lengths."""
-        from dask.task_spec import Task, TaskRef
-
-        check, name = stage_name("check"), stage_name("join")
-        graph, parts = self.graph(stage, job := Job(self.reader(names), work))
-        for key, node in graph.items():
-            if getattr(node, "value", None) is job:
-                graph[key] = Task(key, after, TaskRef(check), node)
-        graph[check] = Task(check, check_stamp, self.source.stamp, self.stamp)
-        for number, key in enumerate(parts):
-            graph[name, number, *tail] = Task((name, number, *tail), join, TaskRef(key))
-        return graph, name, [sum(part.sizes) for part in parts.values()]
-
-    def lazy_array(
-        self, stage: str, names: Sequence[str], work: Callable[[Chunk], Array], empty: Array
+        function: Callable[[range, Iterator[Chunk]], Array],
+        meta: Array,
+        by_row: bool,
     ) -> Any:
-        """Give a Dask array of `work`'s rows; `empty` has their type and width."""
+        """Give the Dask array of `function` on some columns of each block's chunks, read in the same task.
+
+        The function gives one value, for a pass that is computed at once, or one `by_row`, for later.
+        """
         import dask.array
 
-        graph, name, lengths = self.lazy(stage, names, work, np.concatenate, (0,) * (empty.ndim - 1))
-        chunks = (tuple(lengths), *empty.shape[1:])
-        shape = (self.n_rows, *empty.shape[1:])
-        return (
-            dask.array.Array(graph, name, chunks, meta=empty, shape=shape)
-            if lengths
-            else dask.array.from_array(empty)
-        )
+        reader, spans = self.reader(names), self.spans()
+        blocks = Blocks(reader, spans, self.kept if self.source.in_memory else None, function)
+        common = self.if_unchanged(blocks) if by_row else shared(blocks)
+        lengths, widths = tuple(len(reader.rows_of(span)) if by_row else 1 for span in spans), meta.shape[1:]
+        if not self.source.delayed:
+            chunks = (lengths, *((width,) for width in widths))
+            return dask.array.map_blocks(
+                make_block, common, name=stage_name(stage), chunks=chunks, meta=meta, dtype=meta.dtype
+            )
+        parts = []
+        for place, (span, length) in enumerate(zip(spans, lengths, strict=True)):
+            part = task(stage, make_block, common, self.pieces_for(reader, span), (place,))
+            parts.append(dask.array.from_delayed(part, (length, *widths), meta=meta))
+        return dask.array.concatenate(parts)
 
+    def only_chunk(self, names: Sequence[str]) -> Chunk:
+        """Read a table of one chunk, in this process."""
+        assert self.kept is not None
+        if 0 not in self.kept or not self.kept[0].columns.keys() >= set(names):
+            reader = self.reader(names)
+            pieces = (
+                compute(task("read", dict, self.pieces_for(reader, range(1))))
+                if self.source.delayed
+                else None
+            )
+            (self.kept[0],) = reader.chunks(range(1), pieces)
+        return self.kept[0]
 
-def after(check: None, job: Job) -> Job:
-    return job
-
-
-def check_stamp(stamp: Callable[[], str], expected: str) -> None:
-    if stamp() != expected:
-        raise OSError("The store or files have changed since they were opened. Fit or predict again.")
-
-
-def nothing(results: list[Any]) -> None:
-    """Combine the results of a pass that only writes."""
+    def head(self, names: Sequence[str], n_rows: int) -> Chunk:
+        """Give the first rows, or more where they are at hand. The table must have some."""
+        if self.n_chunks == 1:
+            return self.only_chunk(names)
+        first = int(np.flatnonzero(self.source.lengths)[0])
+        lengths = [min(self.source.lengths[first], n_rows)]
+        source = replace(self.source, pieces=[self.source.pieces[first]], lengths=lengths)
+        return Table(self.schema, source, n_rows, stamp=self.stamp).only_chunk(names)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -10,30 +11,49 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..kernels.arrays import Array
+from ..kernels.arrays import Array, allocate
 
-TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# Text that pandas reads as missing. A text file keeps it in a column of words, since NA is Namibia.
+PANDAS_MARKERS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan"}
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    DATE = "date"
+    DURATION = "duration"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+    EMPTY = "empty"
+    OTHER = "other"
+
+
+KINDS = {
+    dtype.id: kind
+    for kind, types in {
+        Kind.DATE: (pa.date32(), pa.date64(), pa.timestamp("s")),
+        Kind.DURATION: (pa.duration("s"), pa.time32("s"), pa.time64("us")),
+        Kind.TEXT: (pa.string(), pa.large_string(), pa.string_view()),
+        Kind.BOOLEAN: (pa.bool_(),),
+        Kind.EMPTY: (pa.null(),),
+    }.items()
+    for dtype in types
+}
+
+
+def kind_of(dtype: pa.DataType) -> Kind:
+    if isinstance(dtype, pa.DictionaryType):
+        return kind_of(dtype.value_type)
+    if kind := KINDS.get(dtype.id):
+        return kind
+    number = pa.types.is_floating(dtype) or pa.types.is_integer(dtype) or pa.types.is_decimal(dtype)
+    return Kind.NUMBER if number else Kind.OTHER
 
 
 def value_type(dtype: pa.DataType) -> pa.DataType:
     """Give the type of the values, however they are encoded."""
-    dtype = dtype.value_type if pa.types.is_dictionary(dtype) else dtype
-    return pa.string() if pa.types.is_large_string(dtype) or pa.types.is_string_view(dtype) else dtype
-
-
-def kind_of(dtype: pa.DataType) -> str:
-    dtype, types = value_type(dtype), pa.types
-    if types.is_integer(dtype) or types.is_floating(dtype) or types.is_decimal(dtype):
-        return "number"
-    if types.is_timestamp(dtype) or types.is_date(dtype):
-        return "date"
-    if types.is_duration(dtype) or types.is_time(dtype):
-        return "duration"
-    return {pa.string(): "text", pa.bool_(): "boolean", pa.null(): "empty"}.get(dtype, "other")
-
-
-def type_name(dtype: pa.DataType) -> str:
-    return "binary" if kind_of(dtype) == "other" else str(dtype)
+    dtype = dtype.value_type if isinstance(dtype, pa.DictionaryType) else dtype
+    return pa.string() if KINDS.get(dtype.id) is Kind.TEXT else dtype
 
 
 def parse_type(name: str) -> pa.DataType:
@@ -44,6 +64,47 @@ def parse_type(name: str) -> pa.DataType:
     return pa.type_for_alias(name)
 
 
+def conform(array: pa.Array, dtype: pa.DataType) -> pa.Array:
+    """Give `array` a type of values, keeping a dictionary as one."""
+    if array.type == dtype:
+        return array
+    if array.type == pa.string_view():
+        return array.cast(pa.large_string())
+    if pa.types.is_dictionary(array.type):
+        values = array.dictionary
+        if not len(values):
+            return pa.nulls(len(array), dtype)
+        if (conformed := conform(values, dtype)) is values:
+            return array
+        return pa.DictionaryArray.from_arrays(
+            array.indices, conformed, ordered=array.type.ordered, safe=False
+        )
+    if value_type(array.type) == dtype or kind_of(dtype) is Kind.OTHER:
+        return array
+    if array.is_null(nan_is_null=True).false_count == 0:  # NaN alone stands for missing values of any type
+        return pa.nulls(len(array), dtype)
+    try:
+        return array.cast(options=pc.CastOptions(dtype, allow_float_truncate=True, allow_time_truncate=True))
+    except pa.ArrowInvalid as error:
+        raise ValueError(
+            f"No one type holds a column's values from all parts of the table: {error}"
+        ) from None
+
+
+def concatenate(arrays: Sequence[pa.Array]) -> pa.Array:
+    """Join arrays of one type of values, of which any may be dictionaries."""
+    if len(arrays) == 1:
+        return arrays[0]
+    dtype = pa.large_string() if kind_of(arrays[0].type) is Kind.TEXT else value_type(arrays[0].type)
+    if any(pa.types.is_dictionary(array.type) for array in arrays):
+        arrays, dtype = [array.dictionary_encode() for array in arrays], pa.dictionary(pa.int32(), dtype)
+    return pa.concat_arrays([array if array.type == dtype else array.cast(dtype) for array in arrays])
+
+
+def decoded(array: pa.Array) -> pa.Array:
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
 def ticks_of(array: pa.Array) -> pa.Array:
     """View dates and durations as the integers that they are kept as."""
     return array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
@@ -51,16 +112,17 @@ def ticks_of(array: pa.Array) -> pa.Array:
 
 def as_numbers(array: pa.Array, name: str) -> Array:
     """Give float64 with NaN for missing. Dates and durations are in seconds."""
+    if array.type == pa.float64():
+        return array.to_numpy(zero_copy_only=False)
     if pa.types.is_dictionary(array.type):
         return np.append(as_numbers(array.dictionary, name), np.nan)[indices_of(array)]
     kind = kind_of(array.type)
-    if kind in ("date", "duration"):
-        unit = 1 / 86_400 if array.type == pa.date32() else TICKS[getattr(array.type, "unit", "ms")]
+    if kind in (Kind.DATE, Kind.DURATION):
+        unit = 1 / 86_400 if array.type == pa.date32() else TICKS_A_SECOND[getattr(array.type, "unit", "ms")]
         return as_numbers(ticks_of(array), name) / unit
     try:
-        array = pc.utf8_trim_whitespace(array) if kind == "text" else array
-        numbers = array if array.type == pa.float64() else array.cast(pa.float64(), safe=False)
-        return numbers.to_numpy(zero_copy_only=False)
+        array = pc.utf8_trim_whitespace(array) if kind is Kind.TEXT else array
+        return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise ValueError(
             f"Column {name!r} is numeric, but holds something else ({error}). "
@@ -69,18 +131,24 @@ def as_numbers(array: pa.Array, name: str) -> Array:
 
 
 def indices_of(array: pa.DictionaryArray) -> Array:
-    indices = array.indices.cast(pa.int32()).fill_null(-1) if array.null_count else array.indices
-    return indices.to_numpy()
+    indices = array.indices
+    if indices.null_count:
+        return indices.cast(pa.int32()).fill_null(-1).to_numpy()
+    if indices.type == pa.int32():
+        return indices.to_numpy()
+    wide = allocate((len(indices),), np.int32)
+    wide[:] = indices.to_numpy()
+    return wide
 
 
 def as_levels(array: pa.Array, name: str) -> tuple[Array, pa.Array]:
-    """Give each row's index into some values, or -1. A value may be null, repeated or unused."""
+    """Give each row's int32 index into some values, or -1. A value may be null, repeated or unused."""
     if array.type == pa.null():
-        return np.full(len(array), -1, np.int8), pa.nulls(0)
+        return np.full(len(array), -1, np.int32), pa.nulls(0)
     if not pa.types.is_dictionary(array.type):
         array = (array.cast(pa.float32()) if array.type == pa.float16() else array).dictionary_encode()
     values = array.dictionary
-    if not pa.types.is_integer(values.type) and kind_of(values.type) in ("number", "date", "duration"):
+    if kind_of(values.type) not in (Kind.TEXT, Kind.BOOLEAN) and not pa.types.is_integer(values.type):
         values = pa.array(as_numbers(values, name), from_pandas=True)
     return indices_of(array), values
 
@@ -91,11 +159,6 @@ def fold(level: Any) -> Any:
         return level
     text = unicodedata.normalize("NFKC", level).strip()
     return text.casefold() if len(text) > 2 else text
-
-
-def is_blank(value: Any) -> bool:
-    """A text file cannot tell blank text from a missing value, so nothing else does either."""
-    return isinstance(value, str) and not value.strip()
 
 
 def rounding_for(*types: pa.DataType) -> Callable[[Any], Any]:
@@ -109,11 +172,11 @@ def rounding_for(*types: pa.DataType) -> Callable[[Any], Any]:
 def shown(values: Any, dtype: pa.DataType, spread: bool = False) -> Any:
     """Turn seconds back into dates or durations; a `spread` of dates is a duration."""
     kind = kind_of(dtype)
-    if kind not in ("date", "duration"):
+    if kind not in (Kind.DATE, Kind.DURATION):
         return values
     seconds = np.asarray(values, float)
     ticks = np.where(np.isnan(seconds), np.iinfo(np.int64).min, np.round(seconds * 1e6)).astype(np.int64)
-    if spread or kind == "duration":
+    if spread or kind is Kind.DURATION:
         return pd.TimedeltaIndex(ticks.view("m8[us]"))
     dates, zone = pd.DatetimeIndex(ticks.view("M8[us]")), getattr(dtype, "tz", None)
     return dates.tz_localize("UTC").tz_convert(zone) if zone else dates

@@ -115,7 +115,7 @@ def test_no_kernel_reads_out_of_bounds(tmp_path):
         "no:cacheprovider",
         "tests/solver",
         "tests/explain/test_silhouette.py",
-        "tests/table/test_index.py",
+        "tests/io/test_index.py",
         env=env,
         cwd=ROOT,
     )

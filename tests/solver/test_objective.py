@@ -84,7 +84,7 @@ def test_numbering_by_size_keeps_ties_with_the_lowest_cluster(seed, n):
     frame = blobs(n, 1, 0, 4, seed, levels=6).apply(
         lambda column: column.sample(frac=1, random_state=seed).to_numpy()
     )
-    frame[:] = np.random.default_rng(seed).integers(0, 6, frame.shape).astype(str)
+    frame[:] = np.random.default_rng(seed).choice(list("abcdef"), frame.shape)
     model = dp.KPrototypes(7, chunk_rows=n // 3, refine=0, random_state=seed).fit(frame)
     labels = naive.costs(frame[:3000], model.prototypes_, 1).argmin(axis=1)
     assert model.labels_[:3000].tolist() == labels.tolist()

@@ -87,6 +87,17 @@ def test_each_method_prunes_out_of_core(strategy):
     assert all(counts[method] < 0.7 * counts[None] for method in METHODS[:-1]), counts
 
 
+@pytest.mark.parametrize("strategy", ["one-pass", "lloyd"])
+def test_auto_prunes_a_store_where_its_index_pays(strategy):
+    store = dp.ingest(places(200_000), "store", chunk_rows=100_000)
+    params = {"scale": None, "gamma": 1, "strategy": strategy, "n_init": 1, "max_iter": 3, "alpha": 1}
+    auto, plain = (
+        dp.KPrototypes(300, pruning=method, random_state=0, **params).fit(store) for method in ("auto", None)
+    )
+    assert auto.n_distances_ < 0.3 * plain.n_distances_
+    assert auto.labels_.compute().tolist() == plain.labels_.compute().tolist()
+
+
 def test_unpruned_counts_every_pair():
     frame = blobs(1000, spread=1)
     model = dp.KPrototypes(7, init=frame[:7], pruning=None, strategy="lloyd", max_iter=3).fit(frame)

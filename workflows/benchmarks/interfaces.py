@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 import daskproto as dp
-from daskproto.table.store.writing import rebuild_index
 
 from .measuring import best, scratch, show, target, timed, warm_up
 from .scale import pinned_workers
@@ -26,7 +25,7 @@ def calls(parquet: Path, folder: Path) -> dict[str, Callable[[], Any]]:
     store, model = folder / "store", dp.KPrototypes(10, random_state=0)
     return {
         "ingest": partial(dp.ingest, parquet, store, index=False, overwrite=True),
-        "index": lambda: rebuild_index(dp.open_store(store)),
+        "index": lambda: dp.build_index(dp.open_store(store)),
         "fit": partial(model.fit, store),
         "predict": partial(model.write_labels, store, folder / "labels.parquet"),
         "transform": lambda: model.transform(store).sum().compute(),

@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import daskproto as dp
-from daskproto.pipeline.starts import from_frame
+from daskproto.fit.starts import from_frame
+from daskproto.io.frames import from_pandas
+from daskproto.schema.choices import Choices
 from daskproto.solver.layouts import index_block
 from daskproto.solver.lloyd import Rules, lloyd
 from daskproto.solver.pruning import PrunedRows, Pruning
 from daskproto.solver.rows import Method
-from daskproto.table.sources.frames import from_pandas
-from daskproto.table.table import Table
 
 from .measuring import best, race, scratch, show, target, warm_up
 from .workloads import kinds, noise, planted, public, spatial
@@ -32,19 +32,19 @@ def compare(frame: pd.DataFrame, k: int, cell_rows: int = 256, **objective: Any)
     start = dp.KPrototypes(
         k, strategy="lloyd", init="random", max_iter=1, random_state=0, **kinds(frame), **objective
     ).fit(frame)
-    encoding = start._model.objective.features
+    encoder = start._model.objective.encoder
     block, prototypes = (
-        encoding.pack(Table(from_pandas(frame), len(frame)).load(encoding.names)[0]),
-        from_frame(start.prototypes_, encoding),
+        encoder.pack(from_pandas(frame, Choices()).head(encoder.names, len(frame))),
+        from_frame(start.prototypes_, encoder),
     )
-    layout = index_block(block, encoding.metric, cell_rows)
+    layout = index_block(block, encoder.metric, cell_rows)
     indexed = layout, layout.arrange(block)
     made = {}
 
     def run(method: str | None, iterations: int, ordered: bool) -> None:
         """An index is stored; `ordered` leaves out even putting the rows in its order."""
         stored = (lambda: indexed) if ordered else (lambda: (indexed[0], indexed[0].arrange(block)))
-        data = PrunedRows(block, encoding.metric, Pruning(Method(method)), iterations, stored)
+        data = PrunedRows(block, encoder.metric, Pruning(Method(method)), iterations, stored)
         made[method, iterations] = lloyd(data, prototypes, Rules(iterations, 0)).n_iter, data.n_distances
 
     whole = race({method: partial(run, method, ITERATIONS, False) for method in METHODS}, 5)

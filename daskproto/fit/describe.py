@@ -1,0 +1,93 @@
+"""Stage 1: from a table's columns to the objective."""
+
+from dataclasses import replace
+
+from ..model.objective import Objective, is_common
+from ..schema.blanks import weigh_blank_rows
+from ..schema.roles import assign_roles
+from ..schema.scan import measure_for, scan
+from ..table.column import Column, Reason, Usage
+from ..table.schema import Schema
+from ..table.table import Table
+from .scales import fix_encoder
+from .settings import Settings
+
+MOST_COUNTS = 2**27  # clusters times levels
+
+
+def tidy(column: Column, folding: bool) -> Column:
+    if column.usage is Usage.NUMERIC and not column.ordered:
+        return replace(column, levels=None, counts=())
+    return column.tidied(folding)
+
+
+def measured_features(table: Table, schema: Schema, folding: bool) -> list[Column]:
+    """Give the clustered columns their statistics over the rows that take part, under their weights."""
+    if not (features := schema.features):
+        why = ", ".join(f"{column.name} ({column.reason})" for column in list(schema.columns.values())[:12])
+        raise ValueError(
+            f"The table has no usable column: {why or 'it has none'}. Name some in numeric= or categorical=."
+        )
+    n_missing = [column.tidied(folding=False).n_missing for column in features]
+    if min(n_missing) == table.n_rows:
+        raise ValueError("No row has a value in any of the clustered columns.")
+    if table.weights is not None:  # levels that only rows of weight 0 hold are as good as unseen
+        features = scan(table, [measure_for(column) for column in features], weighted=True)
+        if not any(column.moments or sum(column.counts[:-1]) for column in features):
+            raise ValueError("The row weights are all zero. At least one must be positive.")
+    features = [
+        replace(tidy(column, folding), n_missing=count)
+        for column, count in zip(features, n_missing, strict=True)
+    ]
+    if not any(column.counts for column in features):
+        return features
+    blank = weigh_blank_rows(table, features, weighted=True)
+    return [
+        replace(column, counts=(*column.counts[:-1], max(column.counts[-1] - blank, 0)))
+        if column.counts
+        else column
+        for column in features
+    ]
+
+
+def is_described(column: Column) -> bool:
+    measured = column.moments if column.usage is Usage.NUMERIC else column.levels is not None
+    return column.reason in (Reason.LEFT_OUT, Reason.CONSTANT) and bool(measured)
+
+
+def without_single_rows(column: Column, n_rows: int) -> Column:
+    """Keep of a left-out column only what speaks of many rows, since models and reports are shared."""
+    if not is_described(column):
+        return replace(column, moments=None, levels=None, counts=(), ordered=False)
+    counts = dict(zip(column.levels or (), column.counts, strict=False))
+    common = {level: count for level, count in counts.items() if is_common(count, n_rows)}
+    if len(common) == len(counts):
+        return replace(column, moments=None)
+    pooled = replace(column, levels=tuple(common), counts=(*common.values(), column.counts[-1]))
+    return replace(pooled, moments=None, ordered=False, usage=Usage.CATEGORICAL)
+
+
+def fix_objective(table: Table, settings: Settings) -> Objective:
+    schema = assign_roles(table, settings.choices, settings.folding)
+    features = measured_features(table, schema, settings.folding)
+    left_out = [tidy(column, settings.folding) for column in schema.columns.values() if column.reason]
+    described = [column.name for column in left_out if is_described(column)]
+    schema = schema.updated([*features, *(without_single_rows(column, table.n_rows) for column in left_out)])
+    encoder, gamma, coordinates = fix_encoder(table, schema, settings)
+    return Objective(schema, encoder, settings.rules.dissimilarity, gamma, coordinates, described)
+
+
+def describe(table: Table, settings: Settings) -> Objective:
+    if settings.checkpoint.folder:
+        saved = settings.checkpoint.remember(
+            "objective.json", lambda: fix_objective(table, settings).to_json() | {"n_passes": table.n_passes}
+        )
+        objective, table.n_passes = Objective.from_json(saved), saved["n_passes"]
+    else:
+        objective = fix_objective(table, settings)
+    k, levels = settings.ks[-1], objective.metric.offsets[-1]
+    if k * levels > MOST_COUNTS:
+        raise ValueError(
+            f"{k:,} clusters times {levels:,} levels passes the limit of {MOST_COUNTS:,}. Ask for fewer."
+        )
+    return objective

@@ -1,0 +1,82 @@
+"""Stage 5: label every row, which gives the model its exact sizes, totals and sample."""
+
+import math
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ..kernels.arrays import Array
+from ..model.model import Effort, Model
+from ..model.objective import Objective
+from ..model.scoring import Scorer
+from ..model.tally import by_size, tally_table
+from ..solver.lloyd import refill
+from ..table.table import Table
+from .exact import TableRows
+from .settings import Settings
+from .solve import Result
+
+REFILLS = 3
+
+
+def edited_columns(model: Model, table: Table) -> Iterator[str]:
+    """Name the columns whose stored statistics are not those of the rows that the fit counted."""
+    objective, (totals, spreads, described_counts) = model.objective, model.tally
+    every_row = model.sizes.sum() == table.n_rows  # blank rows may have values in the columns left out
+    for column, weight, mean, variance in zip(objective.numbers, *spreads.pooled(), strict=True):
+        if (stored := table.schema.columns[column.name].moments) and (every_row or not column.reason):
+            gap = max(abs(mean - stored.mean), abs(math.sqrt(variance) - stored.deviation))
+            if weight != stored.weight or gap > 1e-7 * stored.deviation + 1e-13 * abs(stored.mean):
+                yield column.name
+    for encoder, counts in (
+        (objective.encoder, totals.level_counts),
+        (objective.described_encoder, described_counts),
+    ):
+        for column, first in zip(encoder.categories, encoder.metric.offsets, strict=False):
+            counted = counts[:, first : first + len(column.counts) - 1].sum(axis=0)
+            if (every_row or not column.reason) and tuple(counted) != column.counts[:-1]:
+                yield column.name
+
+
+def check_store(model: Model, table: Table) -> None:
+    """Refuse a fit that rests on stale statistics. Under row weights, a fit takes its own."""
+    if table.source.store and table.weights is None and (edited := list(edited_columns(model, table))):
+        raise OSError(
+            f"Column {edited[0]!r} of {table.source.store.path} was edited after it was stored. "
+            "Run `daskproto index` on the store, which measures it again."
+        )
+
+
+def label(
+    table: Table, objective: Objective, result: Result, settings: Settings
+) -> tuple[Model, Array | None]:
+    found, k, scores, n_distances = result
+    renumber = settings.start is None
+    prototypes = found.prototypes.take(by_size(found.sizes)) if renumber else found.prototypes
+    prototypes = prototypes.take(np.arange(k) % prototypes.k)  # summaries may be fewer than the distinct rows
+    for attempt in range(REFILLS + 2):
+        labelled = tally_table(table, objective, prototypes, settings.exact_pruning, renumber)
+        totals, n_distances = labelled.tally.totals, n_distances + labelled.n_distances
+        if totals.members.all():
+            break
+        if attempt < REFILLS:
+            rows = TableRows(table, Scorer(objective.encoder), 1, settings.checkpoint)
+            prototypes = objective.dissimilarity.update(
+                refill(rows, totals, objective.dissimilarity), objective.metric
+            )
+        else:
+            prototypes = labelled.prototypes.take(np.flatnonzero(totals.members))
+    table.check_unchanged()
+    if labelled.prototypes.k < k:
+        message = (
+            f"Found {labelled.prototypes.k} clusters where {k} were asked for: too few rows are distinct."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+    effort = Effort(found.n_iter, max(table.n_passes, 1), int(n_distances))
+    model = Model(
+        objective, labelled.prototypes, labelled.tally, effort, scores, labelled.sample, found.rivals
+    )
+    check_store(model, table)
+    return model, labelled.labels

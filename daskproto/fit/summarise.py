@@ -1,0 +1,111 @@
+"""Stage 2: reduce the table to what the search runs on. KP+PS maps each chunk, and a fixed tree merges."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..kernels.arrays import Block, Prototypes, Totals
+from ..model.objective import Objective
+from ..model.scoring import Scorer
+from ..solver.pruning import PrunedRows
+from ..solver.summaries import Summaries, affordable, compact, condense, join_summaries, summarise_block
+from ..table.chunk import Chunk
+from ..table.passes import run_pass
+from ..table.table import Table
+from .checkpoint import Checkpoint
+from .exact import TableRows
+from .settings import Seeding, Settings, Strategy
+from .starts import given_start
+
+MAP_ALPHA = 0.1
+FEWEST_SUMMARIES = 1024  # over all chunks, under strategy="auto"
+KEPT_SUMMARIES = 2048  # a node of the tree with twice as many is condensed to these
+
+
+class Summarised(NamedTuple):
+    data: Summaries | PrunedRows | TableRows  # a small table stands for itself, as any does under "lloyd"
+    points: Block | None  # to draw k-means++ seeds from
+    start: Prototypes | None  # the user's
+    n_distances: int = 0
+
+
+class Mapped(NamedTuple):
+    summaries: Totals
+    n_distances: int
+    first: int  # the first chunk's number, which seeds the merges above it
+
+
+@dataclass
+class Summariser:
+    scorer: Scorer
+    count: int  # summaries to a chunk
+    keep: int
+    seed: int
+    start: Prototypes | None
+    checkpoint: Checkpoint
+
+    def map(self, chunk: Chunk) -> Mapped:
+        scorer, rng = self.scorer, np.random.default_rng([self.seed, 2, chunk.number])
+        block, metric = scorer.encoder.block(chunk), scorer.encoder.metric
+        if block.weights.any():
+            summaries, n_distances = summarise_block(
+                block, metric, self.count, scorer.pruning, rng, scorer.indexed(chunk), self.start
+            )
+        else:
+            summaries, n_distances = compact(Totals.zeros(0, metric)), 0
+        *dense, counts = summaries
+        self.checkpoint.save(
+            f"chunk-{chunk.number}", [*dense, counts.data, counts.indices, counts.indptr, n_distances]
+        )
+        return Mapped(summaries, n_distances, chunk.number)
+
+    def saved(self, number: int) -> Mapped | None:
+        if not (arrays := self.checkpoint.load(f"chunk-{number}")):
+            return None
+        *dense, data, indices, starts, n_distances = arrays
+        counts = sparse.csr_array(
+            (data, indices, starts), (len(starts) - 1, self.scorer.encoder.metric.offsets[-1])
+        )
+        return Mapped(Totals._make([*dense, counts]), int(n_distances), number)
+
+    def merge(self, parts: list[Mapped]) -> Mapped:
+        summaries = join_summaries([part.summaries for part in parts])
+        if len(summaries.sizes) > 2 * self.keep:
+            rng = np.random.default_rng([self.seed, 3, parts[0].first, parts[-1].first])
+            summaries = condense(summaries, self.scorer.encoder.metric, self.keep, rng, self.start)
+        return Mapped(summaries, sum(part.n_distances for part in parts), parts[0].first)
+
+
+def map_and_merge(table: Table, objective: Objective, start: Prototypes | None, settings: Settings) -> Mapped:
+    k = settings.ks[-1]
+    count = settings.oversample * k
+    keep = max(KEPT_SUMMARIES, count)
+    if settings.strategy is Strategy.AUTO:
+        count = max(count, min(FEWEST_SUMMARIES, 64 * count) // table.n_chunks)
+    scorer = Scorer.of(table, objective.encoder, settings.pruning(MAP_ALPHA))
+    job = Summariser(
+        scorer, affordable(count, k, objective.metric), keep, settings.seed, start, settings.checkpoint
+    )
+    return run_pass(table, "map", objective.encoder.names, job.map, job.merge, job.saved)
+
+
+def summarise(table: Table, objective: Objective, settings: Settings) -> Summarised:
+    start, max_iter = given_start(objective, settings), settings.rules.max_iter
+    scorer = Scorer.of(table, objective.encoder, settings.pruning())
+    # Swaps go further on summaries, once a table has several times as many rows.
+    few_rows = table.n_rows <= 4 * max(FEWEST_SUMMARIES, settings.oversample * settings.ks[-1])
+    if table.n_chunks == 1 and not settings.one_pass(table) and (few_rows or not settings.swaps):
+        rows = scorer.rows(table.only_chunk(objective.encoder.names), max_iter)
+        return Summarised(rows, rows.block, start)
+    every_row = (
+        TableRows(table, scorer, max_iter, settings.checkpoint)
+        if settings.strategy is Strategy.LLOYD
+        else None
+    )
+    if every_row and settings.seeding is not Seeding.PLUS_PLUS:
+        return Summarised(every_row, None, start)
+    mapped = map_and_merge(table, objective, start, settings)
+    summaries = Summaries(mapped.summaries, objective.metric)
+    return Summarised(every_row or summaries, summaries.block, start, mapped.n_distances)

@@ -1,0 +1,52 @@
+"""Paths, and telling when files have changed."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import fsspec
+
+
+def filesystem(path: Any, storage_options: dict[str, Any] | None = None) -> tuple[Any, str]:
+    """Give the file system of a path, and the absolute path within it."""
+    path = os.fspath(path)
+    if "://" not in path:
+        return fsspec.filesystem("file"), Path(os.path.abspath(os.path.expanduser(path))).as_posix()
+    try:
+        fs, within = fsspec.core.url_to_fs(path, **(storage_options or {}))
+    except ImportError:
+        raise ValueError(f"Reading {path} needs its fsspec package; for S3, install daskproto[s3].") from None
+    fs.invalidate_cache()
+    return fs, within.rstrip("/")
+
+
+def is_local(fs: Any) -> bool:
+    return "file" in fs.protocol
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def info_of(fs: Any, path: str) -> dict[str, Any]:
+    """Describe a path, if it exists. Unlike `fs.exists`, this never takes a failed request for a no."""
+    try:
+        return fs.info(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+
+
+def stamp_infos(infos: Iterable[dict[str, Any]]) -> str:
+    return digest([[info.get(fact) for fact in ("name", "size", "mtime", "ETag")] for info in infos])
+
+
+def stamp_files(fs: Any, paths: Sequence[str]) -> str:
+    fs.invalidate_cache()
+    return stamp_infos(info_of(fs, path) for path in paths)
+
+
+def stamp_folders(fs: Any, folders: Sequence[str]) -> str:
+    fs.invalidate_cache()
+    return stamp_infos(info for folder in folders for info in fs.find(folder, detail=True).values())

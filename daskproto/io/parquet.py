@@ -1,0 +1,104 @@
+"""Parquet files, read in place a row group at a time."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..table.chunk import Columns
+from ..table.schema import Schema
+from ..table.source import Source
+from ..table.table import Table
+from ..table.values import Kind, kind_of
+from .files import is_local, stamp_files
+from .types import common_types, pandas_types
+
+BATCH_ROWS = 2**19
+BATCH_VALUES = 2**23
+
+
+@contextmanager
+def open_parquet(fs: Any, path: str, **options: Any) -> Iterator[pq.ParquetFile]:
+    try:
+        with pa.OSFile(path) if is_local(fs) else fs.open(path) as file:
+            yield pq.ParquetFile(
+                file,
+                buffer_size=2**20,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # nanoseconds wrap round past 2262
+                **options,
+            )
+    except (pa.ArrowInvalid, OSError) as error:
+        if type(error) not in (pa.ArrowInvalid, OSError) or getattr(error, "errno", None):
+            raise  # the file system's own, which says nothing about the file's contents
+        raise OSError(f"{path} is damaged, or is not Parquet: {error}") from None
+
+
+@dataclass
+class RowGroup:
+    fs: Any
+    path: str
+    number: int
+    coded: list[str]  # text with so few values that it is best read as a dictionary
+    constants: dict[str, Any]  # from the names of the folders above it
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
+        stored, seen = [name for name in names if name not in self.constants], 0
+        size = min(BATCH_ROWS, 1 << (BATCH_VALUES // len(names)).bit_length() - 1, stop)
+        with open_parquet(self.fs, self.path, read_dictionary=self.coded) as file:
+            for batch in file.iter_batches(size, [self.number], stored, use_threads=False):
+                wanted, seen = batch.slice(max(start - seen, 0), stop - max(start, seen)), seen + len(batch)
+                if seen > start:
+                    yield {
+                        name: wanted[name] if name in stored else pa.repeat(self.constants[name], len(wanted))
+                        for name in names
+                    }
+                if seen >= stop:
+                    return
+
+
+def column_chunks(group: pq.RowGroupMetaData) -> dict[str, pq.ColumnChunkMetaData]:
+    columns = (group.column(place) for place in range(group.num_columns))
+    return {column.path_in_schema: column for column in columns}
+
+
+def is_coded(column: pq.ColumnChunkMetaData) -> bool:
+    # A dictionary of nearly distinct values would grow with the row group, however small the batches.
+    small = column.total_uncompressed_size < 4 * column.num_values
+    return small and not any(encoding.startswith("DELTA") for encoding in column.encodings)
+
+
+def is_empty(column: pq.ColumnChunkMetaData | None) -> bool:
+    return bool(column and column.is_stats_set and column.statistics.null_count == column.num_values)
+
+
+def from_parquet(
+    fs: Any, files: dict[str, dict[str, Any]], named: Collection[Any], schema: pa.Schema | None = None
+) -> Table:
+    """Open files, each with the values of its partition. A `schema` may have columns that some files lack."""
+    pieces, lengths, parts, sizes = [], [], {}, {}
+    for path, partition in files.items():
+        with open_parquet(fs, path) as file:
+            types, metadata = pandas_types(file.schema_arrow, named), file.metadata
+        offered = dict.fromkeys(schema.names if schema else ()) | partition
+        constants = {name: value for name, value in offered.items() if name not in types}
+        text, empty = [name for name in types if kind_of(types[name]) is Kind.TEXT], set(types)
+        for number in range(metadata.num_row_groups):
+            group = metadata.row_group(number)
+            columns = column_chunks(group)
+            coded = [name for name in text if is_coded(columns[name])]
+            empty = {name for name in empty if is_empty(columns.get(name))}
+            pieces.append(RowGroup(fs, path, number, coded, constants))
+            lengths.append(group.num_rows)
+        # Writers give a column without a value whatever type they please.
+        types |= dict.fromkeys(empty if len(files) > 1 else (), pa.null())
+        parts[path] = types | {name: pa.scalar(value).type for name, value in constants.items()}
+        sizes[path] = metadata.num_rows
+    watch, location = partial(stamp_files, fs, list(files)), next(iter(files), None) if is_local(fs) else None
+    source = Source(pieces, lengths, seekable=False, watch=watch, location=location, files=sizes)
+    return Table(Schema.of(pandas_types(schema, named) if schema else common_types(parts)), source)

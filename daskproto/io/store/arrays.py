@@ -1,0 +1,97 @@
+"""zarr arrays in which a missing or damaged chunk is an error."""
+
+import os
+import warnings
+from typing import Any
+
+import google_crc32c
+import numpy as np
+import zarr
+from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.storage import FsspecStore, LocalStore, WrapperStore
+
+from ...kernels.arrays import allocate
+from ..files import is_local
+
+
+class Strict(WrapperStore):
+    """Left to itself, zarr reads a missing chunk as zeros."""
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        value = await self._store.get(key, prototype, byte_range)
+        if value is None and key.startswith("c/"):
+            raise FileNotFoundError("it is missing")
+        return value
+
+
+def zarr_store(fs: Any, path: str, storage_options: dict[str, Any] | None, read_only: bool = True) -> Any:
+    if is_local(fs):
+        return LocalStore(path, read_only=read_only)
+    return FsspecStore.from_url(fs.unstrip_protocol(path), storage_options, read_only=read_only)
+
+
+def read_plain(file: str, dtype: np.dtype, length: int) -> np.ndarray:
+    """Read an uncompressed chunk with one copy. Through zarr, the copies would take half of a fit."""
+    values = allocate((length * dtype.itemsize,), np.uint8)
+    with open(file, "rb") as opened:
+        size, checksum = opened.readinto(values.data), opened.read()
+    if size != len(values) or checksum != google_crc32c.value(values).to_bytes(4, "little"):
+        raise ValueError("its checksum is wrong")
+    return values.view(dtype.newbyteorder("<"))
+
+
+class Arrays:
+    """The arrays under one folder. Exactly one task writes each whole chunk."""
+
+    def __init__(self, fs: Any, path: str, storage_options: dict[str, Any] | None) -> None:
+        self.fs, self.path, self.storage_options = fs, path, storage_options
+        self.opened: dict[str, Any] = {}
+
+    def __reduce__(self) -> Any:
+        return Arrays, (self.fs, self.path, self.storage_options)
+
+    def under(self, group: str) -> "Arrays":
+        return Arrays(self.fs, f"{self.path}/{group}", self.storage_options)
+
+    def store(self, name: str, read_only: bool) -> Any:
+        return zarr_store(self.fs, f"{self.path}/{name}", self.storage_options, read_only)
+
+    def create(
+        self, name: str, shape: tuple[int, ...], chunk: int, dtype: Any, axes: list[str], packed: bool
+    ) -> None:
+        """Make an array that is cut along its first axis."""
+        lz4 = BloscCodec(cname="lz4", shuffle="noshuffle" if dtype is str else "shuffle")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="zarr")
+            zarr.create_array(
+                self.store(name, False),
+                shape=shape,
+                chunks=(chunk, *shape[1:]),
+                dtype=dtype,
+                compressors=[lz4, Crc32cCodec()] if packed else [Crc32cCodec()],
+                zarr_format=3,
+                overwrite=True,
+                dimension_names=axes,
+            )
+
+    def write(self, name: str, start: int, values: np.ndarray) -> None:
+        if name not in self.opened:
+            array = zarr.open_array(self.store(name, False), mode="r+", zarr_format=3)
+            self.opened[name] = array.with_config({"write_empty_chunks": True})
+        self.opened[name][start : start + len(values)] = values
+
+    def open(self, name: str) -> Any:
+        if name not in self.opened:
+            self.opened[name] = zarr.open_array(Strict(self.store(name, True)), mode="r", zarr_format=3)
+        return self.opened[name]
+
+    def read(self, name: str, start: int, stop: int, chunk: int) -> np.ndarray:
+        """Read the first rows, `start` to `stop`, of chunk number `chunk` of an array."""
+        file = os.path.join(self.path, name, "c", str(chunk))
+        try:
+            array = self.open(name)
+            if is_local(self.fs) and len(array.compressors) == 1 and stop <= array.shape[0]:
+                return read_plain(file, array.dtype, array.chunks[0])[: stop - start]
+            return array[start:stop]
+        except (OSError, ValueError, RuntimeError, IndexError) as error:
+            raise OSError(f"Chunk {chunk} of {name!r} cannot be read ({file}): {error}") from None

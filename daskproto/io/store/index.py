@@ -1,0 +1,113 @@
+"""Writing and reading the index: each chunk's row order, cell boxes and bitmaps."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...kernels.arrays import Array
+from ...kernels.index import CELL_ROWS, Index, build_index
+from ...table.chunk import Chunk
+from ...table.column import Column, Usage
+from .layout import Stored
+from .reading import Store
+
+if TYPE_CHECKING:
+    from .arrays import Arrays
+
+
+def stale(path: str, what: str) -> OSError:
+    return OSError(f"The index in {path} {what}. Rebuild it with `daskproto index`.")
+
+
+def standardised(values: Array, column: Column) -> Array:
+    assert column.moments
+    return (values - column.moments.typical) / (column.moments.deviation or 1)
+
+
+@dataclass
+class StoredIndex:
+    arrays: "Arrays"
+    store: str  # the id of the store that it was built from
+    numbers: list[Column]
+    categories: list[Stored]
+    cell_rows: int = CELL_ROWS
+
+    @classmethod
+    def plan(cls, arrays: "Arrays", store: str, layout: Iterable[Stored]) -> "StoredIndex | None":
+        numbers = [
+            each.column for each in layout if each.column.clustered_as(Usage.NUMERIC) and each.column.moments
+        ]
+        categories = [each for each in layout if each.column.clustered_as(Usage.CATEGORICAL)]
+        return cls(arrays, store, numbers, categories) if numbers or categories else None
+
+    @classmethod
+    def open(cls, store: Store) -> "StoredIndex | None":
+        if (saved := store.index) is None:
+            return None
+        if saved.get("store") != store.manifest.id:
+            raise stale(store.path, "was built from other data")
+        layout = store.manifest.layout
+        numbers, categories = (
+            [layout[name].column for name in saved["numbers"]],
+            [layout[name] for name in saved["categories"]],
+        )
+        return cls(store.arrays.under("index"), store.manifest.id, numbers, categories, saved["cell_rows"])
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.numbers] + [each.column.name for each in self.categories]
+
+    def attributes(self) -> dict[str, Any]:
+        """Readers take the arrays that they know, so each cell's totals would need no new format."""
+        numbers, categories = self.names[: len(self.numbers)], self.names[len(self.numbers) :]
+        return {
+            "store": self.store,
+            "cell_rows": self.cell_rows,
+            "numbers": numbers,
+            "categories": categories,
+            "arrays": Index._fields,
+        }
+
+    def shapes(self, n_rows: int) -> dict[str, tuple[tuple[int, ...], Any]]:
+        """Give the shape and dtype of one chunk of each array that describes cells."""
+        cells, numbers, categories = -(-n_rows // self.cell_rows), len(self.numbers), len(self.categories)
+        return {
+            "boxes": ((numbers, cells, 2), np.float64),
+            "gaps": ((numbers, cells), np.bool_),
+            "bitmaps": ((categories, cells), np.uint64),
+            "only": ((categories, cells), np.uint16),
+        }
+
+    def create(self, n_rows: int, chunk_rows: int) -> None:
+        self.arrays.create("order", (n_rows,), chunk_rows, np.uint32, ["row"], packed=True)
+        for name, (shape, dtype) in self.shapes(chunk_rows).items():
+            if shape[0]:
+                axes = ["chunk", f"{name}_column", "cell", "end"][: len(shape) + 1]
+                self.arrays.create(name, (-(-n_rows // chunk_rows), *shape), 1, dtype, axes, packed=True)
+
+    def write(self, chunk_rows: int, chunk: Chunk) -> None:
+        numbers = [chunk.numbers(column) for column in self.numbers]
+        codes = [stored.codes_in(chunk) for stored in self.categories]
+        index = build_index(map(standardised, numbers, self.numbers), numbers, codes, self.cell_rows)
+        self.arrays.write("order", chunk.start, index.order)
+        for name, (shape, dtype) in self.shapes(chunk_rows).items():
+            if shape[0]:
+                padded, values = np.zeros((1, *shape), dtype), getattr(index, name)
+                padded[0, :, : values.shape[1]] = values
+                self.arrays.write(name, chunk.number, padded)
+
+    def read(self, chunk: Chunk) -> Index:
+        number, cells = chunk.number, []
+        order = self.arrays.read("order", chunk.start, chunk.start + chunk.n_rows, number)
+        seen = np.zeros(chunk.n_rows + 1, bool)
+        seen[np.minimum(order, chunk.n_rows)] = True
+        if len(order) != chunk.n_rows or not seen[:-1].all():
+            raise stale(self.arrays.path, f"has a damaged row order in chunk {number}")
+        for name, (shape, dtype) in self.shapes(chunk.n_rows).items():
+            padded = (
+                self.arrays.read(name, number, number + 1, number)[0] if shape[0] else np.empty(shape, dtype)
+            )
+            cells.append(padded[:, : shape[1]])
+        return Index(order, *cells)

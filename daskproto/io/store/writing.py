@@ -1,0 +1,232 @@
+"""Writing a store, or a new index for one."""
+
+import logging
+import os
+import uuid
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+import pyarrow as pa
+
+from ...schema.blanks import weigh_blank_rows
+from ...schema.choices import Choices
+from ...schema.levels import CountLevels, CountMissing
+from ...schema.moments import MeasureNumbers
+from ...schema.roles import assign_roles
+from ...schema.scan import Measure, scan
+from ...table.chunk import Chunk
+from ...table.column import Reason
+from ...table.passes import discard, run_pass
+from ...table.sample import sample_of
+from ...table.scheduling import require_visible
+from ...table.schema import Schema
+from ...table.table import Table, check_chunk_rows
+from ...table.values import Kind, decoded
+from ..files import filesystem, is_local
+from ..listing import protect
+from ..opening import local_inputs, open_table
+from ..staging import recover
+from .arrays import Arrays
+from .index import StoredIndex
+from .layout import Stored, lay_out
+from .manifest import BlankRows, Manifest, SampleFile, write_attributes, write_file
+from .reading import SAMPLE, Store
+from .target import building, check_index_target, check_target
+
+log = logging.getLogger("daskproto")
+
+
+def storable(schema: Schema) -> Schema:
+    unfit = {name: column.type for name, column in schema.columns.items() if column.kind is Kind.OTHER}
+    if len(unfit) == len(schema.columns):
+        raise ValueError("The table has no usable column: all are nested or binary.")
+    for name, dtype in unfit.items():
+        if name in schema.key:
+            raise ValueError(
+                f"The key {name!r} holds {dtype}, which a store cannot keep. Convert it to text."
+            )
+        log.warning("Column %r holds %s, and is not stored.", name, dtype)
+    return schema.only(name for name in schema.columns if name not in unfit)
+
+
+def count_blank_rows(table: Table, schema: Schema) -> BlankRows:
+    """Count for the default roles, which spares their fits a pass."""
+    features = [column.tidied(folding=False) for column in schema.features]
+    return BlankRows([column.name for column in features], weigh_blank_rows(table, features))
+
+
+def write_sample(table: Table, schema: Schema, fs: Any, folder: str) -> SampleFile | None:
+    names = [
+        name
+        for name, column in schema.columns.items()
+        if column.reason not in (Reason.KEY, Reason.IDENTIFIER)
+    ]
+    if not names:
+        return None
+    sample, sink = sample_of(table, names), pa.BufferOutputStream()
+    batch = pa.record_batch({name: decoded(sample.columns[name]) for name in names})
+    with pa.ipc.new_file(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    data = sink.getvalue().to_pybytes()
+    checksum = google_crc32c.value(data)
+    file = SampleFile(f"{checksum:08x}.arrow", checksum)  # a new sample never takes the old one's name
+    write_file(fs, f"{folder}/{SAMPLE}/{file.name}", data)
+    write_attributes(fs, f"{folder}/{SAMPLE}", {})
+    return file
+
+
+def write_chunk(
+    arrays: Arrays, layout: list[Stored], index: StoredIndex | None, chunk_rows: int, chunk: Chunk
+) -> None:
+    if is_local(arrays.fs):  # or zarr would make the folder anew, on the worker's own disk
+        require_visible(arrays.path)
+    for stored in layout:
+        for name, values in stored.encode(chunk).items():
+            arrays.write(name, chunk.start, values)
+    if index:
+        index.write(chunk_rows, chunk)
+
+
+def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: StoredIndex | None) -> None:
+    chunk_rows = min(table.chunk_rows, table.n_rows)
+    for stored in layout:
+        arrays.create(
+            stored.array, (table.n_rows,), chunk_rows, stored.dtype, ["row"], stored.dtype in (str, bool)
+        )
+        if stored.mask:
+            arrays.create(stored.mask, (table.n_rows,), chunk_rows, bool, ["row"], packed=True)
+    if index:
+        index.create(table.n_rows, chunk_rows)
+    names = [stored.column.name for stored in layout] + (index.names if index else [])
+    run_pass(
+        table,
+        "write" if layout else "index",
+        names,
+        partial(write_chunk, arrays, layout, index, chunk_rows),
+        discard,
+    )
+    table.check_unchanged()
+    if index:
+        write_attributes(arrays.fs, index.arrays.path, index.attributes())
+
+
+def write_store(table: Table, schema: Schema, arrays: Arrays, indexed: bool) -> None:
+    schema = schema.updated(scan(table, [CountMissing(schema.columns[name]) for name in schema.key]))
+    layout, identity = lay_out(schema), uuid.uuid4().hex
+    index = StoredIndex.plan(arrays.under("index"), identity, layout.values()) if indexed else None
+    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, arrays.fs, arrays.path)
+    write_chunks(table, arrays, list(layout.values()), index)
+    files, chunk_rows = (
+        table.source.files if len(table.source.files) > 1 else {},
+        min(table.chunk_rows, table.n_rows),
+    )
+    manifest = Manifest(identity, table.n_rows, chunk_rows, schema, layout, files, blank, sample)
+    write_attributes(arrays.fs, arrays.path, manifest.to_json())
+
+
+def ingest(
+    source: Any,
+    path: str | os.PathLike[str],
+    *,
+    key: Any = None,
+    categorical: Any = None,
+    numeric: Any = None,
+    ignore: Any = None,
+    chunk_rows: int | None = None,
+    index: bool = True,
+    overwrite: bool = False,
+    fold_levels: bool = True,
+    progress: bool = False,
+    **read_options: Any,
+) -> Store:
+    """Write a table as a zarr store, from which fits need no scan and no parsing.
+
+    Parameters
+    ----------
+    source : path, pattern, DataFrame, array or Dataset
+    path : str or path
+        Where the store goes: a folder, or an address such as ``s3://bucket/customers.zarr``.
+    key : name or list of names, optional
+        Columns that identify a row. They travel to the labels, and are never features.
+    categorical, numeric, ignore : list of names or positions, optional
+        Roles that override the inferred ones. Ignored columns are stored too.
+    chunk_rows : int, optional
+        By default, it follows from the table's shape.
+    index : bool
+        Whether to write the grid and bitmap index.
+    overwrite : bool
+        Whether to replace a store at `path`, once the new one is complete.
+    fold_levels : bool
+        Whether a column whose values differ only in spelling counts as constant.
+    progress : bool
+    **read_options
+        `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst` and `missing` for
+        text files; `storage_options` for the source and the store.
+
+    Examples
+    --------
+    >>> import daskproto as dp
+    >>> dp.ingest("data/penguins.csv", "penguins.zarr").n_rows
+    344
+    """
+    check_chunk_rows(chunk_rows)
+    storage = read_options.get("storage_options")
+    fs, root = filesystem(path, storage)
+    home = Path(root).resolve()
+    if is_local(fs):
+        recover(home)
+        protect([given for given in local_inputs(source) if Path(given).resolve() != home], root)
+    check_target(fs, root, overwrite)
+    choices = Choices.of(key=key, categorical=categorical, numeric=numeric, ignore=ignore)
+    with building(fs, root) as folder:
+        table = open_table(source, choices, read_options, Path(folder).parents[1] if is_local(fs) else None)
+        if table.source.location and Path(table.source.location).resolve().is_relative_to(home):
+            raise ValueError(
+                f"The source lies in {root}, so overwriting would delete it. Choose another path."
+            )
+        table = replace(table, chunk_rows=chunk_rows or table.chunk_rows, progress=progress, keeping=True)
+        schema = storable(assign_roles(table, choices.resolved(table.schema), fold_levels))
+        write_store(table, schema, Arrays(fs, folder, storage), index)
+        if is_local(fs):
+            check_target(fs, root, overwrite)
+    return Store(path, storage)
+
+
+def measure_again(store: Store, progress: bool) -> None:
+    """Bring a store's statistics and sample up to date with its arrays, which zarr may have edited."""
+    old = store.manifest
+    store.manifest = replace(old, blank=None, sample=None)
+    table, columns = replace(store.table(), progress=progress), old.schema.columns.values()
+    measures: list[Measure] = [CountLevels(column) for column in columns if column.levels is not None]
+    measures += [MeasureNumbers(column) for column in columns if column.moments and not column.ordered]
+    schema = old.schema.updated(scan(table, measures))
+    layout = {name: stored.with_statistics(schema.columns[name]) for name, stored in old.layout.items()}
+    schema = schema.updated(stored.column for stored in layout.values())
+    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, store.fs, store.root)
+    store.manifest = replace(old, schema=schema, layout=layout, blank=blank, sample=sample)
+    write_attributes(store.fs, store.root, store.manifest.to_json())
+    if old.sample and old.sample != sample:
+        store.fs.rm_file(f"{store.root}/{SAMPLE}/{old.sample.name}")
+
+
+def build_index(store: Store, progress: bool = False) -> None:
+    """Measure a store's columns again, and give it a new index in place of any that it has.
+
+    Examples
+    --------
+    >>> import daskproto as dp
+    >>> store = dp.ingest("data/penguins.csv", "bare.zarr", index=False)
+    >>> dp.build_index(store)
+    >>> store.index["cell_rows"]
+    256
+    """
+    check_index_target(store.fs, store.root)
+    with building(store.fs, f"{store.root}/index") as folder:
+        measure_again(store, progress)
+        arrays = Arrays(store.fs, folder, store.arrays.storage_options)
+        if (index := StoredIndex.plan(arrays, store.manifest.id, store.manifest.layout.values())) is None:
+            raise ValueError(f"No column of {store.path} has a role, so there is nothing to index.")
+        write_chunks(replace(store.table(), progress=progress), arrays, [], index)

@@ -1,0 +1,126 @@
+"""Splitting a text file into fields: by Arrow where it can, and by the csv module, which counts lines."""
+
+import csv
+import gzip
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.csv
+
+BATCH_BYTES = 4 * 2**20
+MOST_ROW_BYTES = 16 * 2**20
+ENCODING_HINT = "Pass the file's encoding, such as encoding='cp1252' or encoding='utf-16'."
+END = "\uffff"  # a line after the last, which only an unclosed quote takes in
+csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
+
+
+class Row(NamedTuple):
+    line: int  # where it starts, from 1
+    last_line: int
+    fields: list[str]  # none, for a blank line
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(field.strip()) for field in self.fields)
+
+
+class TextFile(NamedTuple):
+    path: str
+    encoding: str | None
+    sep: str = ","
+    spaced: bool = False  # a space follows every separator
+
+    @property
+    def zipped(self) -> bool:
+        return self.path.lower().endswith(".gz")
+
+    def place(self, line: int) -> str:
+        return f"line {line:,} of {os.path.basename(self.path)}"
+
+    def lines(self) -> Iterator[str]:
+        opener: Any = gzip.open if self.zipped else open
+        errors = (
+            "strict" if self.encoding else "surrogateescape"
+        )  # to find the line of a byte that is no UTF-8
+        try:
+            with opener(
+                self.path, "rt", encoding=self.encoding or "utf-8", errors=errors, newline=""
+            ) as file:
+                for number, line in enumerate(iter(lambda: file.readline(MOST_ROW_BYTES), ""), 1):
+                    if not line.isascii() and (stray := re.search("[\udc80-\udcff]", line)):
+                        byte = ord(stray[0]) % 256
+                        raise ValueError(
+                            f"The byte {byte:#x} on {self.place(number)} is not UTF-8. {ENCODING_HINT}"
+                        )
+                    yield line.removeprefix("\ufeff") if number == 1 else line
+        except LookupError:
+            raise ValueError(f"encoding={self.encoding!r} is not a known encoding.") from None
+        except UnicodeError as error:
+            raise ValueError(f"{self.path} is not {self.encoding} text ({error}). {ENCODING_HINT}") from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"{self.path} is not a whole gzip file ({error}).") from None
+
+    def rows(self, after_line: int = 0) -> Iterator[Row]:
+        """Split slowly: for the top of a file, for messages, and for what Arrow refuses."""
+        start, size, line = after_line + 1, 0, ""
+
+        def lines() -> Iterator[str]:
+            nonlocal size, line
+            for line in islice(self.lines(), after_line, None):
+                if (size := size + len(line)) >= MOST_ROW_BYTES:
+                    raise ValueError(
+                        f"The row on {self.place(start)} is longer than the limit of "
+                        f"{MOST_ROW_BYTES >> 20} MB, or opens a quote that is never closed."
+                    )
+                yield line
+            yield (line := END)
+
+        reader = csv.reader(lines(), delimiter=self.sep, skipinitialspace=self.spaced)
+        for fields in reader:
+            if line is END:
+                if fields != [END]:
+                    raise ValueError(f"The row on {self.place(start)} opens a quote that is never closed.")
+                return
+            yield Row(start, after_line + reader.line_num, fields if len(fields) > 1 or line.strip() else [])
+            start, size = after_line + reader.line_num + 1, 0
+
+    def quick_batches(self, after_line: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+        """Give the rows as text, with empty fields null, or raise ArrowInvalid where that takes more care."""
+        size = BATCH_BYTES * min(1 + len(names) // 500, 4)  # each column of a batch has a fixed cost
+        reading = {"column_names": names, "skip_rows": after_line, "encoding": self.encoding or "utf8"}
+        as_text = {"column_types": dict.fromkeys(names, pa.string()), "strings_can_be_null": True}
+        last = None
+        with pa.input_stream(self.path, "gzip" if self.zipped else None) as stream:
+            for batch in pa.csv.open_csv(
+                stream,
+                pa.csv.ReadOptions(block_size=size, **reading),
+                pa.csv.ParseOptions(delimiter=self.sep, newlines_in_values=True),
+                pa.csv.ConvertOptions(null_values=[""], **as_text),
+            ):
+                last = batch.columns[-1][-1].as_py() if len(batch) else last
+                yield batch
+        if last and re.search("[\r\n]", last):
+            raise pa.ArrowInvalid("The last quote may never be closed.")
+
+    def careful_batches(self, after_line: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+        """Give the same, or name the row at fault. As in pandas, only a blank line is no row."""
+        rows = (row for row in self.rows(after_line) if row.fields)
+        while batch := list(islice(rows, BATCH_BYTES // (8 * len(names)) + 1)):
+            for row in batch:
+                if len(row.fields) != len(names) and row.filled:
+                    raise ValueError(
+                        f"The table has {len(names):,} columns, but {self.place(row.line)} has "
+                        f"{len(row.fields):,}: {self.sep.join(row.fields)[:60]!r}. Correct it, or pass sep "
+                        f"if the separator is not {self.sep!r}, or skiprows if the table starts further down."
+                    )
+            fields = (row.fields if len(row.fields) == len(names) else [""] * len(names) for row in batch)
+            columns = [
+                pa.array([field or None for field in column], pa.string())
+                for column in zip(*fields, strict=True)
+            ]
+            yield pa.record_batch(columns, names)

@@ -1,0 +1,1 @@
+"""The fitted model, its file, and applying it to a table."""

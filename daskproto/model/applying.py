@@ -1,0 +1,103 @@
+"""Applying a model to a table: each row's label or costs, and the scores of them all."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..io.frames import frame_piece
+from ..kernels.arrays import Array, Prototypes, Totals
+from ..kernels.silhouette import Clusters
+from ..solver.centres import add_totals
+from ..solver.far import far_rows, precise_costs
+from ..solver.points import Points, cost_matrix
+from ..solver.pruning import Pruning
+from ..solver.silhouette import clusters_of, sum_silhouettes
+from ..table.chunk import Chunk
+from ..table.passes import map_rows, run_pass
+from ..table.table import Table
+from .model import Model
+from .scoring import Scorer
+from .tally import tally_table
+
+
+def labels_of(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Array:
+    return scorer.labels(scorer.assign(chunk, prototypes)).reshape(-1)[: chunk.n_rows]
+
+
+def costs_of(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Array:
+    block, metric = scorer.encoder.block(chunk), scorer.encoder.metric
+    costs = cost_matrix(block, prototypes, metric).astype(float)
+    far = far_rows(costs[:, 0], prototypes, metric)  # a row that is far from all is far from the first
+    if len(far := far[far_rows(costs[far].min(axis=1), prototypes, metric)]):
+        costs[far] = precise_costs(Points.pick(block, far), prototypes, metric)
+    return costs
+
+
+def of_partition(
+    like: Table, names: list[str], work: Callable[[Chunk], Array], empty: Array, partition: pd.DataFrame
+) -> Any:
+    source = replace(like.source, pieces=[frame_piece(partition)], lengths=[len(partition)])
+    values = map_rows(Table(like.schema, source, len(partition)), "label", names, work, empty)
+    return (
+        pd.Series(values, partition.index, name="cluster")
+        if values.ndim == 1
+        else pd.DataFrame(values, partition.index)
+    )
+
+
+def per_row(model: Model, table: Table, pruning: Pruning, costs: bool = False) -> Any:
+    """Give each row's label, or its cost to every prototype. A Dask DataFrame's carry its index."""
+    encoder, frame = model.objective.encoder, table.source.frame
+    work = partial(costs_of if costs else labels_of, Scorer.of(table, encoder, pruning), model.prototypes)
+    empty = np.empty((0, model.prototypes.k)) if costs else np.empty(0, np.int32)
+    if frame is None:
+        return map_rows(table, "label", encoder.names, work, empty)
+    import dask.dataframe
+
+    no_rows = replace(table.source, pieces=(), lengths=(), in_memory=True, delayed=False, frame=None)
+    apply = partial(of_partition, Table(table.schema, no_rows), encoder.names, work, empty)
+    return frame.map_partitions(apply, meta=apply(dask.dataframe.utils.make_meta(frame)))
+
+
+def totals_of_chunk(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Totals:
+    return scorer.assign(chunk, prototypes).count()
+
+
+def totals_for(model: Model, table: Table, pruning: Pruning) -> Totals:
+    """Label a table, and sum each cluster's rows."""
+    if not table.n_rows:
+        return Totals.zeros(model.prototypes.k, model.metric)
+    scorer = Scorer.of(table, model.objective.encoder, pruning)
+    return run_pass(
+        table, "score", scorer.encoder.names, partial(totals_of_chunk, scorer, model.prototypes), add_totals
+    )
+
+
+def silhouettes_of_chunk(scorer: Scorer, prototypes: Prototypes, clusters: Clusters, chunk: Chunk) -> float:
+    rows = scorer.assign(chunk, prototypes)
+    return sum_silhouettes(rows.block, rows.state.labels, clusters, rows.metric)
+
+
+def table_silhouette(model: Model, table: Table, pruning: Pruning) -> float:
+    totals, scorer = totals_for(model, table, pruning), Scorer.of(table, model.objective.encoder, pruning)
+    if np.count_nonzero(totals.members) < 2:
+        raise ValueError("The silhouette needs rows in at least 2 clusters.")
+    work = partial(silhouettes_of_chunk, scorer, model.prototypes, clusters_of(totals, model.metric))
+    return float(run_pass(table, "silhouette", scorer.encoder.names, work, math.fsum) / totals.sizes.sum())
+
+
+def applied_to(model: Model, table: Table, pruning: Pruning) -> Model:
+    """Give the model with every figure taken from `table`, and none from the rows of its fit."""
+    if not table.n_rows:
+        raise ValueError("The table has no rows.")
+    described = [name for name in model.objective.described if name in table.schema.columns]
+    objective = replace(model.objective, described=described)
+    labelled = tally_table(table, objective, model.prototypes, pruning, renumber=False)
+    if not labelled.tally.totals.sizes.any():
+        raise ValueError("No row has a value in any of the clustered columns.")
+    return replace(model, objective=objective, tally=labelled.tally, sample=labelled.sample)

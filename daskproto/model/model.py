@@ -1,0 +1,81 @@
+"""A fitted model."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..kernels.arrays import Array, Metric, Prototypes
+from ..solver.centres import total_cost
+from .objective import Objective
+from .tally import Sample, Tally
+
+
+class Effort(NamedTuple):
+    n_iter: int
+    n_passes: int
+    n_distances: int
+
+
+class Scores(NamedTuple):
+    """What a sweep estimated for each k, and what it made of that."""
+
+    k: list[int]
+    cost: list[float]
+    silhouette: list[float]
+    smallest_cluster: list[float]
+    candidates: list[int]  # the best values of k, best first
+    structured: bool  # whether the table clusters better than its columns shuffled apart
+
+    def frame(self) -> pd.DataFrame:
+        columns = {name: getattr(self, name) for name in ("cost", "silhouette", "smallest_cluster")}
+        scores = pd.DataFrame(columns, pd.Index(self.k, name="k"))
+        scores.attrs["estimated"] = True
+        return scores.rename_axis(columns="estimates")
+
+    def verdict(self) -> str:
+        best = ", ".join(f"k = {k:d} ({self.silhouette[self.k.index(k)]:.3f})" for k in self.candidates)
+        doubt = " The table shows no more structure than its columns shuffled apart, so any k is arbitrary."
+        return f"Best candidates, with their estimated silhouettes: {best}.{'' if self.structured else doubt}"
+
+
+@dataclass(frozen=True)
+class Model:
+    objective: Objective
+    prototypes: Prototypes
+    tally: Tally
+    effort: Effort
+    scores: Scores | None = None
+    # Rows, and what only makes sense with rows, stay out of the file.
+    sample: Sample | None = None
+    rivals: tuple[Prototypes, ...] = ()
+
+    @property
+    def metric(self) -> Metric:
+        return self.objective.metric
+
+    @property
+    def sizes(self) -> Array:
+        return self.tally.totals.sizes
+
+    @property
+    def cost(self) -> float:
+        return total_cost(self.tally.totals, self.prototypes, self.metric)
+
+    def frame(self) -> pd.DataFrame:
+        """Give the prototypes in the user's names, order, units and levels."""
+        schema, encoder, shown = self.objective.schema, self.objective.encoder, {}
+        means = encoder.by_number(self.prototypes.means)
+        for number, exact in zip(encoder.numbers, self.tally.spreads.means.T, strict=False):
+            column, working = number.column, means[number.column.name]
+            only_rounded = (abs(number.encode(exact) - working) <= abs(working) * 2.0**-22).all(axis=1)
+            values = np.where(only_rounded, exact, number.decode(working))
+            if column.moments:
+                values = values.clip(column.moments.low, column.moments.high)
+            shown[column.name] = column.show_numbers(values)
+        for column, modes in zip(encoder.categories, self.prototypes.modes.T, strict=True):
+            shown[column.name] = column.show_levels(modes)
+        return pd.DataFrame(
+            {schema.alias(name): shown[name] for name in schema.columns if name in shown}, copy=False
+        )

@@ -1,0 +1,102 @@
+"""What a fit minimises, fixed for one table."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..kernels.arrays import Metric
+from ..schema.curves import CURVES
+from ..schema.encoder import Dimension, Encoder, Number
+from ..solver.costs import DISSIMILARITIES, Dissimilarity
+from ..table.column import Column, Usage
+from ..table.schema import Schema
+
+
+def is_common(count: Any, n_rows: float) -> Any:
+    """Tell whether a model or report may name a level of a column that is not clustered."""
+    return count >= max(10, n_rows / 100)
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    schema: Schema  # with tidy levels, and nothing that speaks of single rows
+    encoder: Encoder  # of the clustered columns
+    dissimilarity: Dissimilarity
+    gamma: float
+    coordinates: list[str]
+    described: list[str]  # the columns that are left out, and yet in the profile
+
+    @property
+    def metric(self) -> Metric:
+        return self.encoder.metric
+
+    def described_as(self, usage: Usage) -> list[Column]:
+        return [column for name in self.described if (column := self.schema.columns[name]).usage is usage]
+
+    @property
+    def numbers(self) -> list[Column]:
+        """The columns that have a mean for each cluster: the clustered ones, then the described."""
+        return [number.column for number in self.encoder.numbers] + self.described_as(Usage.NUMERIC)
+
+    @cached_property
+    def described_encoder(self) -> Encoder:
+        categories = self.described_as(Usage.CATEGORICAL)
+        return Encoder((), tuple(categories), (1.0,) * len(categories), self.encoder.folding)
+
+    def to_json(self) -> dict[str, Any]:
+        encoder, curve_names = self.encoder, {kind: name for name, kind in CURVES.items()}
+        numbers = [
+            {
+                "column": column.name,
+                "curve": curve_names[type(curve)],
+                "shape": asdict(curve),
+                "dimensions": dimensions,
+            }
+            for column, curve, dimensions in encoder.numbers
+        ]
+        categories = dict(zip((column.name for column in encoder.categories), encoder.weights, strict=True))
+        return self.schema.to_json() | {
+            "features": {"numbers": numbers, "categories": categories, "folding": encoder.folding},
+            "dissimilarity": self.dissimilarity.name,
+            "gamma": self.gamma,
+            "coordinates": self.coordinates,
+            "described": self.described,
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Objective":
+        schema = Schema.from_json(saved)
+        coordinates, described = (
+            list(schema.only(saved[part]).columns) for part in ("coordinates", "described")
+        )
+        encoder = encoder_from_json(saved["features"], schema)
+        return cls(
+            schema,
+            encoder,
+            DISSIMILARITIES[saved["dissimilarity"]],
+            float(saved["gamma"]),
+            coordinates,
+            described,
+        )
+
+
+def encoder_from_json(saved: dict[str, Any], schema: Schema) -> Encoder:
+    numbers = []
+    for each in saved["numbers"]:
+        curve = CURVES[each["curve"]](**each["shape"])
+        dimensions = tuple(Dimension(*map(float, values)) for values in each["dimensions"])
+        outputs = curve.forward(np.ones(1))
+        if (
+            len(outputs) != len(dimensions)
+            or not np.isfinite([*np.ravel(outputs), *np.ravel(dimensions)]).all()
+        ):
+            raise ValueError(f"the scale of {each['column']!r} is not valid")
+        numbers.append(Number(schema.columns[each["column"]], curve, dimensions))
+    weights = tuple(map(float, saved["categories"].values()))
+    factors = [dimension.factor for number in numbers for dimension in number.dimensions]
+    if not all(0 <= value < np.inf for value in (*weights, *factors)):
+        raise ValueError("a scale or weight is negative or not finite")
+    categories = tuple(schema.columns[name] for name in saved["categories"])
+    return Encoder(tuple(numbers), categories, weights, bool(saved["folding"]))

@@ -1,1 +1,0 @@
-"""The passes of a fit: summarise, merge, refine and label."""

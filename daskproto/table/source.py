@@ -1,0 +1,112 @@
+"""Where a table's rows are: in pieces of any size, out of which tasks read whole chunks."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from ..kernels.arrays import Array
+from .chunk import Chunk, Columns
+from .scheduling import require_visible
+from .values import as_numbers, concatenate, conform
+
+if TYPE_CHECKING:
+    from ..io.store.reading import Store
+
+Weights = Array | str | None  # a weight for each row, or a column's name
+
+
+class Piece(Protocol):
+    def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
+        """Yield the columns of rows `start` to `stop`, in batches of any size."""
+
+
+@dataclass(frozen=True)
+class Source:
+    pieces: Sequence[Any]  # each a Piece, or each a Delayed that gives one
+    lengths: Sequence[int]
+    in_memory: bool = False
+    delayed: bool = False
+    seekable: bool = True  # a piece can start reading at any row
+    watch: Callable[[], str] = str  # gives a stamp that changes whenever the rows may have
+    location: str | None = None  # a local path that workers have to see
+    files: dict[str, int] = field(default_factory=dict)  # the rows of each file, in order
+    own_names: dict[str, str] = field(default_factory=dict)  # the pieces' name for a renamed column
+    converters: Mapping[str, Callable[[pa.Array], pa.Array]] = field(
+        default_factory=dict
+    )  # by the pieces' name
+    frame: Any = None  # a Dask DataFrame, whose order may change from pass to pass
+    store: "Store | None" = None
+
+
+def checked_weights(weights: Array, start: int) -> Array:
+    if not (valid := (weights >= 0) & (weights < np.inf)).all():
+        row = int(valid.argmin())
+        raise ValueError(
+            f"Row weights must be finite and not negative, but row {start + row:,} has {weights[row]}."
+        )
+    return weights
+
+
+class Reader:
+    """Reads some columns of a source as chunks. All the tasks of a pass share one."""
+
+    def __init__(
+        self, source: Source, types: dict[str, pa.DataType], chunk_rows: int, weights: Weights
+    ) -> None:
+        self.source, self.types, self.chunk_rows, self.weights = source, types, chunk_rows, weights
+        self.edges = np.cumsum([0, *source.lengths])
+
+    def rows_of(self, chunks: range) -> range:
+        return range(chunks.start * self.chunk_rows, min(chunks.stop * self.chunk_rows, int(self.edges[-1])))
+
+    def pieces_of(self, chunks: range) -> list[int]:
+        rows = self.rows_of(chunks)
+        spanned = range(self.edges.searchsorted(rows.start, "right") - 1, self.edges.searchsorted(rows.stop))
+        return [piece for piece in spanned if self.source.lengths[piece]]
+
+    def batches(self, rows: range, piece: Piece, edge: int, length: int) -> Iterator[Columns]:
+        """Read what a piece has of `rows`, under the table's names and types. It starts at row `edge`."""
+        source, start, stop = self.source, max(rows.start - edge, 0), min(rows.stop - edge, length)
+        own = {name: source.own_names.get(name, name) for name in self.types}
+        for batch in piece.read(list(own.values()), start, stop):
+            converted = {
+                name: convert(batch[name]) for name, convert in source.converters.items() if name in batch
+            }
+            batch = {**batch, **converted}
+            yield {name: conform(batch[own[name]], dtype) for name, dtype in self.types.items()}
+            start += len(next(iter(batch.values())))
+        if start != stop:
+            raise OSError(f"The source changed while it was being read, near row {edge + start:,}.")
+
+    def chunks(self, chunks: range, pieces: Mapping[int, Piece] | None = None) -> Iterator[Chunk]:
+        """Read consecutive chunks. A delayed source's `pieces` come computed, by their numbers."""
+        if self.source.location:
+            require_visible(self.source.location)
+        rows, number = self.rows_of(chunks), chunks.start
+        held: list[Columns] = []
+        row = rows.start  # the next to be read
+        for place in self.pieces_of(chunks):
+            piece = pieces[place] if pieces else self.source.pieces[place]
+            for batch in self.batches(rows, piece, int(self.edges[place]), self.source.lengths[place]):
+                first, stop = row, row + len(next(iter(batch.values())))
+                while row < stop:
+                    end = min((number + 1) * self.chunk_rows, rows.stop)
+                    part = slice(row - first, min(end, stop) - first)
+                    whole = part == slice(0, stop - first)
+                    held.append(batch if whole else {name: array[part] for name, array in batch.items()})
+                    row = min(end, stop)
+                    if row == end:
+                        yield self.assemble(number, end, held)
+                        held, number = [], number + 1
+
+    def assemble(self, number: int, stop: int, batches: list[Columns]) -> Chunk:
+        columns = {name: concatenate([batch[name] for batch in batches]) for name in self.types}
+        start, weights = number * self.chunk_rows, self.weights
+        if isinstance(weights, str):
+            weights = checked_weights(as_numbers(columns[weights], weights), start)
+        elif weights is not None:
+            weights = weights[start:stop]
+        return Chunk(columns, stop - start, weights, number, start)
