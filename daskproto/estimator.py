@@ -14,7 +14,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from .explain.profile import importances, profile
+from .explain.doubts import doubts
+from .explain.profile import importances, profile, views
 from .explain.words import clusters_html, summary
 from .fit import fit
 from .fit.checkpoint import open_checkpoint
@@ -52,6 +53,9 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     ----------
     n_clusters : int, range or "auto"
         With a range or "auto", the best k of a sweep.
+    objective : {"balanced", "classic"}
+        "balanced" has a robust scale, the frequency cost and automatic column weights. "classic" is the
+        papers' and kmodes': a standard scale, the matching cost and equal weights.
     columns : list of names or positions, optional
         The columns to cluster on; by default, all that have a role.
     categorical, numeric, ignore : list of names or positions, optional
@@ -60,15 +64,16 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         Columns that identify a row, for `write_labels`. They are never features.
     fold_levels : bool
         Whether values that differ only in case, surrounding spaces or Unicode form are one level.
-    scale : {"standard", "minmax", None}
+    scale : {"auto", "robust", "standard", "minmax", None}
     gamma : float or "auto"
         The cost of one category that differs. "auto" balances the two kinds of column.
-    column_weights : dict or "entropy", optional
+    column_weights : dict, "auto", "entropy" or None
+        Columns that a dict does not name keep their automatic weight. None gives equal weights.
     coordinates : list of names, optional
         Number columns that share one scale, such as easting and northing.
     log : list of names or "auto", optional
         Skewed number columns to compress first.
-    dissimilarity : {"matching", "frequency", "hybrid"}
+    dissimilarity : {"auto", "matching", "frequency", "hybrid"}
     init : {"k-means++", "random", "density", "threshold"}, fitted model or DataFrame
     n_init : int or "auto"
         The number of starts. "auto" also tries swapping clusters.
@@ -103,6 +108,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     roles_ : dict
     importances_ : Series
         Each column's share of the fall in cost from one cluster.
+    column_weights_ : Series
+        Its `attrs["reasons"]` says why a column was compressed or reweighted.
     gamma_ : float
     n_clusters_, n_iter_, n_passes_, n_distances_ : int
 
@@ -118,18 +125,19 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self,
         n_clusters: Any = 8,
         *,
+        objective: str = "balanced",
         columns: Any = None,
         categorical: Any = None,
         numeric: Any = None,
         ignore: Any = None,
         key: Any = None,
         fold_levels: bool = True,
-        scale: str | None = "standard",
+        scale: str | None = "auto",
         gamma: float | str = "auto",
-        column_weights: Any = None,
+        column_weights: Any = "auto",
         coordinates: Any = None,
         log: Any = None,
-        dissimilarity: str = "matching",
+        dissimilarity: str = "auto",
         init: Any = "k-means++",
         n_init: int | str = "auto",
         strategy: str = "auto",
@@ -146,6 +154,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.objective = objective
         self.columns = columns
         self.categorical = categorical
         self.numeric = numeric
@@ -328,13 +337,24 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def importances_(self) -> pd.Series:
         return importances(self._fitted())
 
+    @property
+    def column_weights_(self) -> pd.Series:
+        objective = self._fitted().objective
+        alias = objective.schema.alias
+        weights = pd.Series(
+            {alias(name): weight for name, weight in objective.weights.items()}, name="weight"
+        )
+        weights.attrs["reasons"] = {alias(name): "; ".join(why) for name, why in objective.reasons.items()}
+        return weights
+
     def profile(self) -> pd.DataFrame:
         """Describe each cluster on every column, clustered or not: a row for each number and each level."""
         return profile(self._fitted())
 
-    def summary(self) -> str:
-        """Give the columns' roles and each cluster's prototype, as text for a terminal."""
-        return summary(self._fitted())
+    def summary(self, *, flags: bool = False) -> str:
+        """Give roles, weights, clusters and doubts as text. `flags` words advice for the command line."""
+        model = self._fitted()
+        return "\n\n".join([summary(model), *(doubt.text(flags) for doubt in doubts(model, views(model)))])
 
     def report(self, path: str | os.PathLike[str], X: Any = None, **read_options: Any) -> None:
         """Write one self-contained HTML page about the clusters.

@@ -1,8 +1,10 @@
 """Judging a clustering, and choosing k."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 
 from .estimator import KPrototypes
 from .fit.settings import AUTO_CLUSTERS
@@ -29,21 +31,37 @@ class Sweep:
     Attributes
     ----------
     scores : DataFrame
-        `cost`, `silhouette` and `smallest_cluster` for each k. They are estimates.
+        `cost`, `silhouette`, `smallest_cluster`, `stability` and `gain` for each k. They are estimates.
     best : KPrototypes
         The first candidate, refined on all rows.
     candidates : list of int
-        The three best values of k.
+        Three good values of k that differ, best first. `found[k]` fits any k of the sweep.
     structured : bool
         False if the same columns, shuffled apart, cluster as well.
     """
 
-    def __init__(self, best: KPrototypes) -> None:
+    def __init__(self, best: KPrototypes, fit: Callable[[KPrototypes], KPrototypes]) -> None:
         scores = best._fitted().scores
         assert scores
         self._scores, self.best = scores, best
         self.candidates, self.structured = scores.candidates, scores.structured
         self.scores: pd.DataFrame = scores.frame()
+        self._fit: Callable[[KPrototypes], KPrototypes] | None = fit
+        self._models = {self.candidates[0]: best}
+
+    def __getitem__(self, k: int) -> KPrototypes:
+        """Give the model of `k` clusters. Any but the best is fitted when it is first asked for."""
+        if k not in self._scores.k:
+            raise KeyError(f"The sweep tried {self._scores.k}, and not {k!r}.")
+        if k not in self._models:
+            if not self._fit:
+                raise ValueError(f"A pickled sweep holds no table. Fit KPrototypes({k}) on it.")
+            self._models[k] = self._fit(clone(self.best).set_params(n_clusters=k, checkpoint=None))
+        return self._models[k]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the table behind, with its rows or credentials."""
+        return vars(self) | {"_fit": None}
 
     def plot(self) -> Any:
         """Draw the scores against k, and return the matplotlib figure."""
@@ -80,5 +98,9 @@ def sweep(X: Any, n_clusters: Any = AUTO_CLUSTERS, *, sample_weight: Any = None,
     """
     read_options = {name: params.pop(name) for name in READ_OPTIONS if name in params}
     ks = list(AUTO_CLUSTERS if isinstance(n_clusters, str) else n_clusters)
-    best = KPrototypes(ks, **params).fit(X, sample_weight=sample_weight, **read_options)
-    return Sweep(best.set_params(n_clusters=best.n_clusters_))
+
+    def fit(model: KPrototypes) -> KPrototypes:
+        return model.fit(X, sample_weight=sample_weight, **read_options)
+
+    best = fit(KPrototypes(ks, **params))
+    return Sweep(best.set_params(n_clusters=best.n_clusters_), fit)

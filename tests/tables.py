@@ -3,14 +3,20 @@
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import daskproto as dp
+
 ROOT = Path(__file__).parent.parent
 PENGUINS, FLIGHTS = ROOT / "data/penguins.csv", ROOT / "data/flights.parquet"
 COMMAND = [sys.executable, "-m", "daskproto"]
+
+
+Classic = partial(dp.KPrototypes, objective="classic")
 
 
 def blobs(n=2000, k=4, numbers=3, categories=2, seed=0, missing=0.0, spread=4.0, levels=5):

@@ -78,7 +78,9 @@ def test_a_column_that_says_nothing_gets_a_notice(convey, caplog):
 @pytest.mark.parametrize("dissimilarity", ["matching", "frequency"])
 def test_a_wild_value_picks_the_prototype_on_its_side(pruning, dissimilarity):
     frame = blobs(k=6)
-    model = dp.KPrototypes(6, pruning=pruning, dissimilarity=dissimilarity, random_state=0).fit(frame)
+    model = dp.KPrototypes(
+        6, objective="classic", pruning=pruning, dissimilarity=dissimilarity, random_state=0
+    ).fit(frame)
     wild, means = frame[:6].assign(x0=[-1e7, -1e9, -1e30, 1e7, 1e9, 1e30]), model.prototypes_["x0"]
     expected = [means.argmin()] * 3 + [means.argmax()] * 3
     assert model.predict(wild).tolist() == expected

@@ -58,14 +58,15 @@ ROLES: Group = KEY | {
     "fold_levels": ("make one level of values that differ only in case or spaces (on)", SWITCH),
 }
 OBJECTIVE: Group = {
+    "objective": ("what is minimised (balanced)", either(("balanced", "classic"))),
     "columns": ("cluster on these columns only", NAMES),
     "sample_weight": ("a column of row weights", {"metavar": "NAME"}),
-    "scale": ("how numbers are scaled (standard)", either(("standard", "minmax", "none"))),
+    "scale": ("how numbers are scaled (auto)", either(("auto", "robust", "standard", "minmax", "none"))),
     "gamma": ("the cost of one category that differs (auto)", either(("auto",), float)),
-    "column_weights": ("weights of columns", either(("entropy",), weights)),
+    "column_weights": ("weights of columns (auto)", either(("auto", "entropy", "none"), weights)),
     "coordinates": ("number columns that share one scale", NAMES),
     "log": ("skewed number columns to compress first", either(("auto",), names)),
-    "dissimilarity": ("the cost of categories (matching)", either(("matching", "frequency", "hybrid"))),
+    "dissimilarity": ("the cost of categories (auto)", either(("auto", "matching", "frequency", "hybrid"))),
 }
 SEARCH: Group = {
     "seed": ("the random seed (0)", COUNT),

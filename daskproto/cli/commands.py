@@ -25,10 +25,10 @@ def cluster(input: list[str], output: str | None = None, seed: int = 0, **option
         options.setdefault("n_clusters", options["init"].n_clusters_)
     model = dp.KPrototypes(random_state=seed, **options)
     if output:
-        print(model.fit_write(input, output, **reading).summary())
+        print(model.fit_write(input, output, **reading).summary(flags=True))
         log.info("Wrote the labels, prototypes, report and model in %s.", output)
     else:
-        print(model.fit(input, **reading).summary())
+        print(model.fit(input, **reading).summary(flags=True))
 
 
 def show_store(store: Any) -> None:
@@ -47,7 +47,7 @@ def predict(model: str, input: list[str], output: str, **options: Any) -> None:
 
 def info(store: str, **options: Any) -> None:
     if store.lower().endswith(".json"):
-        print(dp.load_model(store).summary())
+        print(dp.load_model(store).summary(flags=True))
     else:
         show_store(dp.open_store(store, **options))
 

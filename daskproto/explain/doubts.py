@@ -1,7 +1,11 @@
 """Signs that a result is an accident of the search or of the columns."""
 
-from collections.abc import Iterator
+import re
+import shlex
+import textwrap
+from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,17 +14,41 @@ from ..kernels.arrays import Array
 from ..model.model import Model
 from ..model.tally import Sample
 from ..schema.curves import LINEAR
-from ..solver.rows import nearest
-from ..table.values import Kind
-from .profile import LevelView, NumberView
-from .words import departure, percent
+from ..solver.lloyd import Rules
+from ..solver.stability import stability
+from ..table.values import Kind, printable
+from .profile import LevelView, NumberView, importances
+from .words import departure
 
-UNSTABLE = 0.1  # the share of rows that change cluster between equally good results
+UNSTABLE = 0.75  # the agreement of bootstrap fits
+MOST_REFITTED = 50  # clusters
 TINY = 0.01
 ALIKE = 0.95
 FEW_VALUES = 12
 MOST_NAMED = 6
-Doubt = tuple[str, str]  # what was seen, and what to try
+SENTINEL = re.compile(r"-1|-9|-?9{2,}")
+CODE_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|code|type|category|zone|region|branch|status))$|[a-z](Id|ID|Code|Type)$"
+)
+
+
+class Doubt(NamedTuple):
+    seen: str
+    advice: str
+    option: str = ""  # the parameter that follows the advice, when it is given these columns
+    columns: Sequence[str] = ()
+
+    def remedy(self, *flags: bool) -> str:
+        """Give the advice in each syntax asked for: the command line's if true, else Python's."""
+        forms = {
+            False: f"{self.option}={list(self.columns)}",
+            True: f"--{self.option} {shlex.quote(','.join(self.columns))}",
+        }
+        return f"{self.advice} {' or '.join(forms[each] for each in flags)}" if self.option else self.advice
+
+    def text(self, flags: bool) -> str:
+        seen = textwrap.fill(printable(self.seen), 100, initial_indent="doubt: ", subsequent_indent="  ")
+        return f"{seen}\n  {printable(self.remedy(flags))}"
 
 
 def some(names: list[str]) -> str:
@@ -29,21 +57,14 @@ def some(names: list[str]) -> str:
     )
 
 
-def disagreement(model: Model, sample: Sample) -> Iterator[Doubt]:
-    from scipy.optimize import linear_sum_assignment
-
-    changed = 0.0
-    for rival in model.rivals:
-        theirs = nearest(sample.points.block(), rival, model.metric).labels.reshape(-1)[: len(sample.labels)]
-        overlap = np.zeros((model.prototypes.k, rival.k))
-        np.add.at(overlap, (sample.labels, theirs), sample.points.weights)
-        changed = max(
-            changed, 1 - overlap[linear_sum_assignment(overlap, maximize=True)].sum() / overlap.sum()
-        )
-    if changed > UNSTABLE:
-        yield (
-            f"Restarts of nearly equal cost disagree: {percent(changed)} of the rows change cluster.",
-            "Read these clusters as one of several fair cuts of the table. Try another k, or fewer columns.",
+def instability(model: Model, sample: Sample) -> Iterator[Doubt]:
+    if not 1 < model.prototypes.k <= min(MOST_REFITTED, len(sample.labels) / 5):
+        return
+    rules, rng = Rules(dissimilarity=model.objective.dissimilarity), np.random.default_rng(0)
+    if (agreement := stability(sample.points, model.metric, model.prototypes, rules, rng)) < UNSTABLE:
+        yield Doubt(
+            f"Fits on resampled rows disagree with these clusters: they agree at {agreement:.2f}, out of 1.",
+            "Read them as one of several fair cuts of the table. A sweep shows which k is stable.",
         )
 
 
@@ -60,9 +81,11 @@ def tiny_clusters(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
             f"cluster{'s' if len(made) > 1 else ''} {'/'.join(made)} by {name}"
             for name, made in causes.items()
         ]
-        yield (
+        yield Doubt(
             f"The extreme values of a skewed column make clusters of under 1% of the rows: {some(found)}.",
-            f"Unless you are after outliers, compress with log={list(causes)[:MOST_NAMED]}, or log='auto'.",
+            "Unless you are after outliers, compress with",
+            "log",
+            list(causes),
         )
 
 
@@ -76,53 +99,120 @@ def determines(first: Array, second: Array) -> bool:
 
 def duplicates(numbers: list[NumberView], categories: list[LevelView]) -> Iterator[Doubt]:
     table = pd.DataFrame(
-        {place: view.sampled[:2000] for place, view in enumerate(numbers[:300]) if view.sampled is not None}
+        {view.column.name: view.sampled for view in numbers[:200] if view.sampled is not None}
     )
-    pairs = [
-        (numbers[a].column.name, numbers[b].column.name)
-        for a, b in np.argwhere(np.triu(table.corr().abs() > ALIKE, 1))
-    ]
-    codes = {view.column.name: view.sampled[:2000] for view in categories[:60] if view.sampled is not None}
+    pairs = [tuple(table.columns[pair]) for pair in np.argwhere(np.triu(table.corr().abs() > ALIKE, 1))]
+    codes = {view.column.name: view.sampled for view in categories[:60] if view.sampled is not None}
     pairs += [
         (a, b)
         for a, b in combinations(codes, 2)
         if determines(codes[a], codes[b]) and determines(codes[b], codes[a])
     ]
     if pairs:
-        yield (
-            "Some columns are near-duplicates, so what they measure votes twice: "
-            + some([f"{a} and {b}" for a, b in pairs])
-            + ".",
-            f"Leave one of each pair out, as with ignore={[pairs[0][1]]}.",
+        named = some([f"{a} and {b}" for a, b in pairs])
+        yield Doubt(
+            f"Some columns are near-duplicates, so what they measure votes twice: {named}.",
+            "Leave one of each pair out with",
+            "ignore",
+            list(dict.fromkeys(second for _, second in pairs)),
         )
 
 
-def has_few_whole_values(view: NumberView) -> bool:
-    column, moments = view.column, view.column.moments
-    if not moments or not moments.whole or column.kind is not Kind.NUMBER or column.ordered:
+def sampled_counts(view: NumberView) -> tuple[Array, Array]:
+    """Give the distinct sampled values of a plain number, and how often each occurs."""
+    if view.sampled is None or view.column.kind is not Kind.NUMBER or view.column.ordered:
+        return np.empty(0), np.empty(0, int)
+    return np.unique(view.sampled[~np.isnan(view.sampled)], return_counts=True)
+
+
+def may_be_codes(view: NumberView) -> bool:
+    """Counts and ratings rise to one peak and fall. Codes have deep dips, or a name that says so."""
+    values, counts = sampled_counts(view)
+    if not 2 < len(values) <= FEW_VALUES or counts.sum() <= 2 * FEW_VALUES or (values % 1).any():
         return False
-    n_values = moments.high - moments.low + 1 if view.sampled is None else pd.Series(view.sampled).nunique()
-    return moments.weight > 2 * FEW_VALUES and 2 < n_values <= FEW_VALUES
+    rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    dips = (counts < rims / 3) & (rims > max(20, counts.sum() / 10))
+    return bool(CODE_NAME.search(view.column.name) or (dips.any() and counts.argmax() > 0))
 
 
 def possible_codes(numbers: list[NumberView]) -> Iterator[Doubt]:
-    if names := [view.column.name for view in numbers if has_few_whole_values(view)]:
-        yield (
+    if names := [view.column.name for view in numbers if may_be_codes(view)]:
+        yield Doubt(
             f"Clustered as numbers, but with so few whole values that they may be codes: {some(names)}.",
-            f"If the values are labels and not amounts, pass categorical={names[:1]}.",
+            "If the values are labels and not amounts, pass",
+            "categorical",
+            names,
+        )
+
+
+def sentinels(numbers: list[NumberView]) -> Iterator[Doubt]:
+    """Find a much-repeated 999 or the like, which is far from the other values or alone below 0."""
+    for view in numbers:
+        values, counts = sampled_counts(view)
+        for end, others in ((0, values[1:]), (-1, values[:-1])) if len(values) > 3 else ():
+            value = f"{values[end]:.15g}"
+            apart = np.abs(others - values[end]).min() > np.ptp(others) or values[end] < 0 <= others[0]
+            if SENTINEL.fullmatch(value) and apart and counts[end] >= max(3, counts.sum() / 200):
+                yield Doubt(
+                    f"{view.column.name} = {value} may stand for no value, yet it is clustered as an amount.",
+                    "Blank it in the table, or leave the column out with",
+                    "ignore",
+                    [view.column.name],
+                )
+
+
+def missing_answers(found: list[NumberView | LevelView]) -> Iterator[Doubt]:
+    shares = {
+        view.column.name: view.missing if isinstance(view, NumberView) else view.shares[:, -2]
+        for view in found
+    }
+    marks = {name: (missing[:-1] > 0.9) & (missing[-1] < 0.5) for name, missing in shares.items()}
+    if names := [name for name, marked in marks.items() if marked.any()]:
+        clusters = "/".join(map(str, np.flatnonzero(np.any(list(marks.values()), axis=0))))
+        yield Doubt(
+            f"Nearly all rows of cluster {clusters} lack {some(names)}, so missing answers may have made it.",
+            "Unless the gaps mean something, drop those rows, or pass",
+            "ignore",
+            names,
+        )
+
+
+def timestamps(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
+    """Find dates that the clusters cut into periods, and that count for more than an even share."""
+    shares, alias = importances(model), model.objective.schema.alias
+    names = [
+        view.column.name
+        for view in numbers
+        if view.column.kind is Kind.DATE
+        and np.average(departure(view) ** 2, weights=model.sizes) > 0.5
+        and shares[alias(view.column.name)] > 1 / len(shares)
+    ]
+    if names:
+        yield Doubt(
+            f"The clusters are largely periods of time, by {some(names)}.",
+            "Unless you are after periods, pass",
+            "ignore",
+            names,
         )
 
 
 def doubts(model: Model, found: list[NumberView | LevelView]) -> Iterator[Doubt]:
-    numbers = [view for view in found if isinstance(view, NumberView) and not view.column.reason]
-    categories = [view for view in found if isinstance(view, LevelView) and not view.column.reason]
+    weights = model.objective.weights
+    heard = [view for view in found if weights.get(view.column.name)]
+    numbers = [view for view in heard if isinstance(view, NumberView)]
     if model.scores and not model.scores.structured:
-        yield (
+        yield Doubt(
             "The table shows no more structure than its columns shuffled apart.",
             "Any k is arbitrary. Try other columns.",
         )
     if model.sample:
-        yield from disagreement(model, model.sample)
+        yield from instability(model, model.sample)
     yield from tiny_clusters(model, numbers)
-    yield from duplicates(numbers, categories)
+    yield from duplicates(  # automatic weights have made the others share a vote
+        [view for view in numbers if weights[view.column.name] == 1],
+        [view for view in heard if isinstance(view, LevelView) and weights[view.column.name] == 1],
+    )
     yield from possible_codes(numbers)
+    yield from sentinels(numbers)
+    yield from missing_answers(heard)
+    yield from timestamps(model, numbers)

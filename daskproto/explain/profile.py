@@ -103,11 +103,15 @@ def profile(model: Model) -> pd.DataFrame:
 
 
 def importances(model: Model) -> pd.Series:
-    """Give each column's share of the fall in the matching cost, from one cluster to the model's."""
+    """Give each column's share of the fall in cost, from one cluster to the model's."""
     schema, metric, clusters = model.objective.schema, model.metric, model.tally.totals
     whole = Totals(*(field.sum(axis=0, keepdims=True) for field in clusters))
+    dissimilarity = model.objective.dissimilarity
+    update = (
+        dissimilarity.update if dissimilarity.descends else centres
+    )  # the hybrid cost needs rival clusters
     before, after = (
-        costs_by_column(totals, centres(totals, metric), metric).sum(axis=0) for totals in (whole, clusters)
+        costs_by_column(totals, update(totals, metric), metric).sum(axis=0) for totals in (whole, clusters)
     )
     falls = pd.Series(np.maximum(before - after, 0)).groupby(model.objective.encoder.owners).sum()
     shares = falls / (falls.sum() or 1)

@@ -10,9 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..io.staging import replacing
 from ..model.model import Model
-from ..model.objective import is_common
+from ..model.objective import Objective, is_common
 from ..model.tally import Sample
-from ..schema.curves import LINEAR
 from ..schema.moments import median
 from ..table.column import Column, Reason, Usage
 from ..table.values import Kind
@@ -63,19 +62,19 @@ def heat_row(view: NumberView | LevelView, k: int) -> dict[str, Any]:
     return {"column": view.column, "cells": list(zip(colours, texts, strict=True))}
 
 
-def treatment(model: Model, column: Column) -> str:
+def treatment(objective: Objective, column: Column) -> str:
     if column.reason:
         return "left out" if column.reason is Reason.LEFT_OUT else f"left out: {column.reason}"
-    if column.usage is Usage.CATEGORICAL:
-        return f"category of {len(column.levels or ()):,} levels"
     how = [str(column.kind) if column.kind in (Kind.DATE, Kind.DURATION) else "number"]
-    if column.ordered:
+    if column.usage is Usage.CATEGORICAL:
+        how = [f"category of {len(column.levels or ()):,} levels"]
+    elif column.ordered:
         how = ["ordered levels, by rank"]
-    if any(number.column is column and number.curve != LINEAR for number in model.objective.encoder.numbers):
-        how.append("compressed")
-    if column.name in model.objective.coordinates:
+    if column.name in objective.coordinates:
         how.append("coordinate")
-    return ", ".join(how)
+    if (weight := objective.weights[column.name]) != 1:
+        how.append(f"weight {weight:.2g}")
+    return "; ".join([", ".join(how), *objective.reasons.get(column.name, ())])
 
 
 def picture(model: Model, sample: Sample) -> str:
@@ -125,13 +124,18 @@ def write_report(model: Model, path: str | os.PathLike[str], fitted_rows: float 
         hidden=len(sizes) - k,
         roomy=k <= ROOMY,
         unfolded=k <= 4 and len(found) <= 12,
-        doubts=list(doubts(model, found)),
+        doubts=[(doubt.seen, doubt.remedy(False, True)) for doubt in doubts(model, found)],
         heat=[heat_row(view, k) for view in found if view.column.reason is not Reason.CONSTANT],
         sampled=len(sample.labels) if sample else 0,
         picture=picture(model, sample) if sample else None,
         sweep=charts.embedded(charts.draw_sweep(model.scores)) if model.scores else None,
         columns=[
-            (name, treatment(model, column), missing.get(name, np.nan), shares.get(schema.alias(name)))
+            (
+                name,
+                treatment(model.objective, column),
+                missing.get(name, np.nan),
+                shares.get(schema.alias(name)),
+            )
             for name, column in schema.columns.items()
         ],
     )

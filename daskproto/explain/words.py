@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.model import Model
+from ..model.objective import Objective
 from ..table.column import Column
 from ..table.values import Kind, printable
 from .profile import LevelView, NumberView, views
@@ -125,8 +126,19 @@ def headline(model: Model) -> str:
     return f"{k} cluster{'s' if k > 1 else ''} of {figure(model.sizes.sum())} rows"
 
 
+def reasons_text(objective: Objective) -> str:
+    """List the columns that were compressed or reweighted, by reason, each with its weight."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reasons in objective.reasons.items():
+        for reason in reasons:
+            by_reason.setdefault(reason, []).append(f"{printable(name)} (×{objective.weights[name]:.2g})")
+    return "\n".join(f"{printable(reason)}:\n{wrapped('  ', names)}" for reason, names in by_reason.items())
+
+
 def summary(model: Model) -> str:
     parts = [columns_text(model.objective.schema.columns.values())]
+    if model.objective.reasons:
+        parts.append(reasons_text(model.objective))
     parts.append(f"{headline(model)}; cost {model.cost:,.6g}, gamma {model.objective.gamma:.4g}")
     for cluster, (size, row) in enumerate(cluster_table(model).iterrows()):
         values = wrapped("  ", [f"{value_text(name)}: {text}" for name, text in row.items()])

@@ -10,7 +10,7 @@ from ..table.column import Column, Reason, Usage
 from ..table.schema import Schema
 from ..table.table import Table
 from .scales import fix_encoder
-from .settings import Settings
+from .settings import Scale, Settings
 
 MOST_COUNTS = 2**27  # clusters times levels
 
@@ -73,8 +73,18 @@ def fix_objective(table: Table, settings: Settings) -> Objective:
     left_out = [tidy(column, settings.folding) for column in schema.columns.values() if column.reason]
     described = [column.name for column in left_out if is_described(column)]
     schema = schema.updated([*features, *(without_single_rows(column, table.n_rows) for column in left_out)])
-    encoder, gamma, coordinates = fix_encoder(table, schema, settings)
-    return Objective(schema, encoder, settings.rules.dissimilarity, gamma, coordinates, described)
+    encoder, gamma, coordinates, votes = fix_encoder(table, schema, settings)
+    return Objective(
+        schema,
+        encoder,
+        settings.rules.dissimilarity,
+        gamma,
+        coordinates,
+        described,
+        weights={name: vote.weight for name, vote in votes.items()},
+        reasons={name: vote.reasons for name, vote in votes.items() if vote.reasons},
+        true_means=settings.balanced or settings.scale is Scale.ROBUST,
+    )
 
 
 def describe(table: Table, settings: Settings) -> Objective:

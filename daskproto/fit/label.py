@@ -75,8 +75,6 @@ def label(
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=5)
     effort = Effort(found.n_iter, max(table.n_passes, 1), int(n_distances))
-    model = Model(
-        objective, labelled.prototypes, labelled.tally, effort, scores, labelled.sample, found.rivals
-    )
+    model = Model(objective, labelled.prototypes, labelled.tally, effort, scores, labelled.sample)
     check_store(model, table)
     return model, labelled.labels

@@ -1,12 +1,12 @@
 """How much each clustered column counts: its curve, its scale and its weight."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..kernels.tiles import FARTHEST
 from ..schema.choices import resolve
-from ..schema.curves import LINEAR, Curve, Log
+from ..schema.curves import LINEAR, Bounded, Curve, Log
 from ..schema.encoder import Dimension, Encoder, Number
 from ..schema.moments import MeasureNumbers
 from ..schema.scan import scan
@@ -14,10 +14,31 @@ from ..table.column import Column, Moments, Usage
 from ..table.schema import Schema
 from ..table.table import Table
 from ..table.values import Kind
+from .robust import robust_curve, tail_pivot
+from .sampled import Sampled, Values
 from .settings import Scale, Settings
+from .votes import Vote, votes
 
 SILENT = 2.0**-90  # a factor for columns of weight 0: their means survive, and their squares underflow
 NO_VALUES = Moments(0, 0, 0, 0, 0, 0, False, 0, 1)
+LEAST_SCALE = 0.5  # of a bounded column, so that one of nearly all zeros is not blown up again
+
+
+class Extent(NamedTuple):
+    """Where a column's values lie, after its curve."""
+
+    typical: float
+    mean: float
+    deviation: float
+    span: float
+    scale: float
+
+
+class Scaled(NamedTuple):
+    encoder: Encoder
+    gamma: float
+    coordinates: list[str]
+    votes: dict[str, Vote]
 
 
 def shares(column: Column) -> np.ndarray:
@@ -69,9 +90,26 @@ def choose_curves(
     }
 
 
-def scale_of(moments: Moments, scale: Scale) -> float:
-    spans = {Scale.STANDARD: moments.deviation, Scale.MINMAX: moments.high - moments.low, Scale.NONE: 1.0}
-    return spans[scale] or 1.0
+def make_robust(column: Column, curve: Curve, known: Values) -> Curve:
+    if not column.moments or not column.moments.deviation:
+        return curve
+    is_amount = column.kind is not Kind.DATE and not column.ordered and len(known.ordered)
+    pivot = curve.pivot if isinstance(curve, Log) else tail_pivot(known) if is_amount else 0.0
+    return robust_curve(known, column.moments, pivot)
+
+
+def measured_extent(moments: Moments, scale: Scale) -> Extent:
+    span = moments.high - moments.low
+    unit = {Scale.MINMAX: span, Scale.NONE: 1.0}.get(scale, moments.deviation)
+    return Extent(moments.typical, moments.mean, moments.deviation, span, unit or 1.0)
+
+
+def sampled_extent(known: Values, curve: Bounded) -> Extent:
+    mean, deviation = (
+        known.mean_and_deviation(curve.forward(known.ordered)[0]) if len(known.ordered) else (0, 1)
+    )
+    scale = max(deviation, LEAST_SCALE)
+    return Extent(0.0, mean, scale, 2 * scale, scale)
 
 
 def check_range(spans: dict[str, float]) -> None:
@@ -84,41 +122,71 @@ def check_range(spans: dict[str, float]) -> None:
         )
 
 
-def fix_encoder(table: Table, schema: Schema, settings: Settings) -> tuple[Encoder, float, list[str]]:
-    """Give the encoder of the clustered columns, with its gamma and its coordinates."""
+def fix_curves(
+    table: Table, schema: Schema, coordinates: list[str], known: dict[str, Values], settings: Settings
+) -> tuple[dict[str, Curve], dict[str, Extent]]:
+    numbers = [column for column in schema.features if column.usage is Usage.NUMERIC]
+    curves = choose_curves(schema, numbers, coordinates, settings)
+    for column in numbers:
+        if settings.scale is Scale.ROBUST and column.name not in coordinates:
+            curves[column.name] = make_robust(column, curves[column.name], known[column.name])
+    logged = [
+        MeasureNumbers(each, curves[each.name]) for each in numbers if isinstance(curves[each.name], Log)
+    ]
+    extents = {
+        column.name: sampled_extent(known[column.name], curve)
+        if isinstance(curve := curves[column.name], Bounded)
+        else measured_extent(column.moments or NO_VALUES, settings.scale)
+        for column in (*numbers, *scan(table, logged, True))
+    }
+    if coordinates:
+        common = float(np.sqrt(np.mean([extents[name].scale ** 2 for name in coordinates])))
+        extents |= {name: extents[name]._replace(scale=common) for name in coordinates}
+    return curves, extents
+
+
+def fix_votes(
+    schema: Schema,
+    coordinates: list[str],
+    sample: Sampled | None,
+    numbers: dict[str, tuple[Values, Curve]],
+    settings: Settings,
+) -> dict[str, Vote]:
+    names, given = [column.name for column in schema.features], settings.column_weights
+    fixed = dict(zip(clustered(list(given), "column_weights", schema), given.values(), strict=True))
+    found = {name: Vote(1.0, []) for name in names}
+    if settings.entropy:
+        categories = [column for column in schema.features if column.usage is Usage.CATEGORICAL]
+        found |= {name: Vote(weight, []) for name, weight in entropy_weights(categories).items()}
+    if settings.voting and sample:
+        voted = votes([name for name in names if fixed.get(name) != 0], sample, numbers)
+        found |= {name: vote for name, vote in voted.items() if name not in coordinates}
+    return found | {name: Vote(weight, ["weighted as given"]) for name, weight in fixed.items()}
+
+
+def fix_encoder(table: Table, schema: Schema, settings: Settings) -> Scaled:
     numbers, categories = ([column for column in schema.features if column.usage is usage] for usage in Usage)
     coordinates = clustered(settings.coordinates, "coordinates", schema, Usage.NUMERIC)
-    curves = choose_curves(schema, numbers, coordinates, settings)
-    curved = scan(
-        table,
-        [MeasureNumbers(each, curves[each.name]) for each in numbers if curves[each.name] != LINEAR],
-        True,
-    )
-    moments = {column.name: column.moments or NO_VALUES for column in (*numbers, *curved)}
-
-    scales = {name: scale_of(of, settings.scale) for name, of in moments.items()}
-    if coordinates:
-        scales |= dict.fromkeys(
-            coordinates, float(np.sqrt(np.mean([scales[name] ** 2 for name in coordinates])))
-        )
-    variances = [(of.deviation / scales[name]) ** 2 for name, of in moments.items()]
+    sample, known = None, {}
+    if settings.voting or settings.scale is Scale.ROBUST:
+        sample = Sampled.of(table, schema.features, settings.folding)
+        known = {each.name: Values.of(sample.columns[each.name], sample.weights) for each in numbers}
+    curves, extents = fix_curves(table, schema, coordinates, known, settings)
+    variances = [(of.deviation / of.scale) ** 2 for of in extents.values()]
     gamma = auto_gamma(variances, categories) if settings.gamma is None else settings.gamma
-
-    weights = {column.name: 1.0 for column in schema.features} | (
-        entropy_weights(categories) if settings.entropy else {}
+    voted = fix_votes(
+        schema, coordinates, sample, {name: (known[name], curves[name]) for name in known}, settings
     )
-    given = settings.column_weights
-    weights.update(zip(clustered(list(given), "column_weights", schema), given.values(), strict=True))
-    factors = {name: (weights[name] ** 0.5 or SILENT) / scale for name, scale in scales.items()}
-    check_range({name: (of.high - of.low) * factors[name] for name, of in moments.items() if weights[name]})
 
+    factors = {name: (voted[name].weight ** 0.5 or SILENT) / of.scale for name, of in extents.items()}
+    check_range({name: of.span * factors[name] for name, of in extents.items() if voted[name].weight})
     encoded = []
     for column in numbers:
-        of, factor = moments[column.name], factors[column.name]
-        encoded.append(
-            Number(
-                column, curves[column.name], (Dimension(of.typical, factor, (of.mean - of.typical) * factor),)
-            )
-        )
-    level_weights = tuple(min(gamma * weights[column.name], FARTHEST**2) for column in categories)
-    return Encoder(tuple(encoded), tuple(categories), level_weights, settings.folding), gamma, coordinates
+        of, factor = extents[column.name], factors[column.name]
+        dimension = Dimension(of.typical, factor, (of.mean - of.typical) * factor)
+        encoded.append(Number(column, curves[column.name], (dimension,)))
+        if curves[column.name].compresses:
+            voted[column.name].reasons.insert(0, "compressed, for its long tail")
+    level_weights = tuple(min(gamma * voted[column.name].weight, FARTHEST**2) for column in categories)
+    encoder = Encoder(tuple(encoded), tuple(categories), level_weights, settings.folding)
+    return Scaled(encoder, gamma, coordinates, voted)

@@ -19,9 +19,14 @@ from .checkpoint import Checkpoint
 ROLE_PARAMETERS = ("key", "columns", "categorical", "numeric", "ignore")
 MOST_CLUSTERS = 10_000
 AUTO_CLUSTERS = range(2, 21)
+OBJECTIVES = {  # what "auto" stands for
+    "balanced": {"scale": "robust", "dissimilarity": "frequency"},
+    "classic": {"scale": "standard", "dissimilarity": "matching"},
+}
 
 
 class Scale(Enum):
+    ROBUST = "robust"
     STANDARD = "standard"
     MINMAX = "minmax"
     NONE = None
@@ -80,16 +85,20 @@ class Settings:
     """The parameters of `KPrototypes`, typed. None stands for "auto"."""
 
     def __init__(self, given: Mapping[str, Any], sample_weight: Any) -> None:
+        implied = one_of("objective", given["objective"], OBJECTIVES)
+        given = {**given, **{name: word for name, word in implied.items() if is_word(given[name], "auto")}}
+        self.balanced = given["objective"] == "balanced"
         self.choices = Choices.of(
             sample_weight=sample_weight, **{name: given[name] for name in ROLE_PARAMETERS}
         )
         self.folding = bool(given["fold_levels"])
-        self.scale: Scale = one_of("scale", given["scale"], Scale)
+        self.scale: Scale = one_of("scale", given["scale"], Scale, " or 'auto'")
         self.gamma: float | None = number("gamma", given["gamma"], Real, 0, 1e30, auto=True)
         self.coordinates = listed(given["coordinates"])
         self.log = None if is_word(given["log"], "auto") else listed(given["log"])
         self.entropy = is_word(given["column_weights"], "entropy")
-        self.column_weights = {} if self.entropy else checked_column_weights(given["column_weights"])
+        self.voting = self.balanced and not is_word(given["column_weights"], "entropy", None)
+        self.column_weights = checked_column_weights(given["column_weights"])
 
         self.auto_k = is_word(given["n_clusters"], "auto")
         self.fixed_k = isinstance(given["n_clusters"], Integral)
@@ -106,7 +115,7 @@ class Settings:
         self.rules = Rules(
             number("max_iter", given["max_iter"], Integral, 1),
             number("tol", given["tol"], Real, 0),
-            one_of("dissimilarity", given["dissimilarity"], DISSIMILARITIES),
+            one_of("dissimilarity", given["dissimilarity"], DISSIMILARITIES, " or 'auto'"),
         )
         self.alpha: float | None = number("alpha", given["alpha"], Real, 1e-9, 1, auto=True)
         prune_from = number("prune_from", given["prune_from"], Integral, 1)
@@ -151,9 +160,8 @@ def checked_ks(given: Any) -> list[int]:
 
 
 def checked_column_weights(given: Any) -> dict[Any, float]:
-    if not isinstance(given, Mapping | None):
-        raise ValueError(f"column_weights must be a dict or 'entropy', not {given!r}.")
-    return {
-        name: number(f"The weight of {name!r}", weight, Real, 0, 1e12)
-        for name, weight in (given or {}).items()
-    }
+    if is_word(given, "auto", "entropy", None):
+        return {}
+    if not isinstance(given, Mapping):
+        raise ValueError(f"column_weights must be a dict, 'auto', 'entropy' or None, not {given!r}.")
+    return {name: number(f"The weight of {name!r}", weight, Real, 0, 1e12) for name, weight in given.items()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Array, Block, Cells, Metric, Prototypes
 from .candidates import TINY, rounding, within_box, within_numbers, within_reach
-from .costs import matching_cost, tile_costs
+from .costs import tile_costs
 from .jit import inner, kernel
 from .lanes import count_down, largest, lesser, load, splat, store, where
 
@@ -56,7 +56,7 @@ def assign(
     block: Block, prototypes: Prototypes, metric: Metric, bounds: Bounds, scratch: Scratch, out: Assignment
 ) -> int:
     """Label a block, and return how many whole costs of a row to a prototype that took."""
-    means, modes, span = prototypes.means, prototypes.modes, bounds.cells.span
+    means, span = prototypes.means, bounds.cells.span
     boxed, triangle = len(bounds.cells.boxes) > 0, len(bounds.between) > 0
     of_cell, of_tile = scratch.lists[0], scratch.lists[1]
     listed, evaluated, margin = len(means), 0, 4 * (1 + rounding(prototypes))
@@ -76,8 +76,9 @@ def assign(
             candidates, anchor = of_cell[:listed], -1
             if triangle or bounds.partial:
                 anchor = bounds.anchors[first if boxed else tile]
-                own = matching_cost(block, tile, means[anchor], modes[anchor], metric)
-                store(scratch.costs, anchor, own)
+                of_tile[0] = anchor
+                tile_costs(block, tile, prototypes, metric, of_tile[:1], len(means), scratch.costs)
+                own = load(scratch.costs, anchor)
                 if triangle:
                     reach = np.inf if block.holes[tile] else margin * largest(own) + TINY
                     kept = within_reach(bounds.between[anchor], reach, candidates, of_tile)

@@ -7,6 +7,7 @@ from .costs import number_cost
 from .jit import inner
 from .lanes import bits, load
 
+MOST_TRIED = 66  # levels of a column; trying more costs more than it prunes
 TINY = 1e-30  # below this, float32 squares lose their relative accuracy
 
 
@@ -14,6 +15,22 @@ TINY = 1e-30  # below this, float32 squares lose their relative accuracy
 def rounding(prototypes: Prototypes) -> float:
     """Bound, generously, the relative error of a float32 cost."""
     return (prototypes.means.shape[1] + prototypes.modes.shape[1] + 8) * 2.0**-21
+
+
+@inner
+def least_excess(cells: Cells, cell: int, column: int, costs: Array, anchors: Array, metric: Metric) -> float:
+    """Give the least that a cluster's cost exceeds the anchor's, over the levels that a cell may hold."""
+    first, stop, least = metric.offsets[column], metric.offsets[column + 1], np.inf
+    mapped = len(cells.level_bits) > 0
+    if mapped and cells.only[cell, column] != NO_LEVEL:
+        level = first + cells.only[cell, column]
+        return np.float64(costs[level]) - anchors[level]
+    if stop - first > MOST_TRIED:
+        return -2.0 * metric.weights[column]
+    for level in range(first, stop):
+        if not mapped or cells.bitmaps[cell, column] & cells.level_bits[level]:
+            least = min(least, np.float64(costs[level]) - anchors[level])
+    return least
 
 
 @inner
@@ -34,7 +51,7 @@ def within_box(
     """
     k, pad, weight = len(margins), rounding(prototypes), 0.0
     for column in range(len(metric.weights)):
-        weight += metric.weights[column]
+        weight += metric.weights[column] * (2.0 if prototypes.tabled else 1.0)  # the most that a level costs
     highest = weight  # of the anchor's cost
     for cluster in range(k):
         margins[cluster] = 0.0
@@ -59,6 +76,11 @@ def within_box(
         cluster = out[place]
         margin = margins[cluster]
         for column in range(len(metric.weights) if cluster != anchor else 0):
+            if prototypes.tabled:
+                margin += least_excess(
+                    cells, cell, column, prototypes.table[cluster], prototypes.table[anchor], metric
+                )
+                continue
             mode, rival = prototypes.modes[cluster, column], prototypes.modes[anchor, column]
             gain = -1
             if len(cells.level_bits) and mode != NO_LEVEL:

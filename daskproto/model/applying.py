@@ -87,7 +87,12 @@ def table_silhouette(model: Model, table: Table, pruning: Pruning) -> float:
     totals, scorer = totals_for(model, table, pruning), Scorer.of(table, model.objective.encoder, pruning)
     if np.count_nonzero(totals.members) < 2:
         raise ValueError("The silhouette needs rows in at least 2 clusters.")
-    work = partial(silhouettes_of_chunk, scorer, model.prototypes, clusters_of(totals, model.metric))
+    work = partial(
+        silhouettes_of_chunk,
+        scorer,
+        model.prototypes,
+        clusters_of(totals, model.metric, model.objective.dissimilarity),
+    )
     return float(run_pass(table, "silhouette", scorer.encoder.names, work, math.fsum) / totals.sizes.sum())
 
 

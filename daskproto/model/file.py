@@ -10,6 +10,7 @@ import numpy as np
 from ..io.staging import replacing
 from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
 from ..solver.centres import ratio
+from ..table.schema import Schema
 from .model import Effort, Model, Scores
 from .objective import Objective
 from .spreads import Spreads
@@ -52,6 +53,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Model, dict[str, Any]]:
         saved = json.loads(text)
         if (version := saved["format_version"]) <= FORMAT:
             saved = upgraded_from_1(saved) if version == 1 else saved
+            saved = saved if "objective" in saved["parameters"] else as_classic(saved)
             return model_from_json(saved), dict(saved["parameters"])
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(
@@ -97,6 +99,23 @@ def model_from_json(saved: dict[str, Any]) -> Model:
     effort = Effort(*(int(saved["effort"][name]) for name in Effort._fields))
     scores = Scores(**saved["sweep"]) if saved["sweep"] else None
     return Model(objective, prototypes, Tally(totals, spreads, described_counts), effort, scores)
+
+
+def as_classic(saved: dict[str, Any]) -> dict[str, Any]:
+    """A file that names no objective has the classic one, and its weights follow from its parameters."""
+    objective, given = saved["objective"], saved["parameters"].get("column_weights")
+    features, names = objective["features"], list(Schema.from_json(objective).columns)
+    given = given if isinstance(given, dict) else {}
+    named = {name if name in names else names[int(name)]: weight for name, weight in given.items()}
+    weights = dict.fromkeys(names, 1.0) | named
+    if gamma := objective["gamma"]:
+        weights |= {name: weight / gamma for name, weight in features["categories"].items()}
+    logged = [number["column"] for number in features["numbers"] if number["curve"] == "log"]
+    reasons = {name: ["compressed, for its long tail"] for name in logged}
+    return saved | {
+        "parameters": saved["parameters"] | {"objective": "classic"},
+        "objective": objective | {"weights": weights, "reasons": reasons, "true_means": False},
+    }
 
 
 def upgraded_from_1(saved: dict[str, Any]) -> dict[str, Any]:

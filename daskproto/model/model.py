@@ -1,5 +1,6 @@
 """A fitted model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,9 +28,12 @@ class Scores(NamedTuple):
     smallest_cluster: list[float]
     candidates: list[int]  # the best values of k, best first
     structured: bool  # whether the table clusters better than its columns shuffled apart
+    stability: Sequence[float] = ()
+    gain: Sequence[float] = ()
 
     def frame(self) -> pd.DataFrame:
-        columns = {name: getattr(self, name) for name in ("cost", "silhouette", "smallest_cluster")}
+        names = ("cost", "silhouette", "smallest_cluster", "stability", "gain")
+        columns = {name: getattr(self, name) for name in names if getattr(self, name)}
         scores = pd.DataFrame(columns, pd.Index(self.k, name="k"))
         scores.attrs["estimated"] = True
         return scores.rename_axis(columns="estimates")
@@ -47,9 +51,7 @@ class Model:
     tally: Tally
     effort: Effort
     scores: Scores | None = None
-    # Rows, and what only makes sense with rows, stay out of the file.
-    sample: Sample | None = None
-    rivals: tuple[Prototypes, ...] = ()
+    sample: Sample | None = None  # rows stay out of the file
 
     @property
     def metric(self) -> Metric:
@@ -67,10 +69,13 @@ class Model:
         """Give the prototypes in the user's names, order, units and levels."""
         schema, encoder, shown = self.objective.schema, self.objective.encoder, {}
         means = encoder.by_number(self.prototypes.means)
-        for number, exact in zip(encoder.numbers, self.tally.spreads.means.T, strict=False):
+        spreads = self.tally.spreads
+        for number, weights, exact in zip(encoder.numbers, spreads.weights.T, spreads.means.T, strict=False):
             column, working = number.column, means[number.column.name]
             only_rounded = (abs(number.encode(exact) - working) <= abs(working) * 2.0**-22).all(axis=1)
-            values = np.where(only_rounded, exact, number.decode(working))
+            values = np.where(
+                only_rounded | ((weights > 0) & self.objective.true_means), exact, number.decode(working)
+            )
             if column.moments:
                 values = values.clip(column.moments.low, column.moments.high)
             shown[column.name] = column.show_numbers(values)

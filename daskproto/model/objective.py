@@ -27,6 +27,9 @@ class Objective:
     gamma: float
     coordinates: list[str]
     described: list[str]  # the columns that are left out, and yet in the profile
+    weights: dict[str, float]  # of the clustered columns; the encoder has them built in
+    reasons: dict[str, list[str]]  # for the columns that were compressed or reweighted
+    true_means: bool  # whether prototypes are shown as their rows' means, and not decoded
 
     @property
     def metric(self) -> Metric:
@@ -63,6 +66,9 @@ class Objective:
             "gamma": self.gamma,
             "coordinates": self.coordinates,
             "described": self.described,
+            "weights": self.weights,
+            "reasons": self.reasons,
+            "true_means": self.true_means,
         }
 
     @classmethod
@@ -79,6 +85,9 @@ class Objective:
             float(saved["gamma"]),
             coordinates,
             described,
+            {column.name: float(saved["weights"][column.name]) for column in schema.features},
+            {name: list(map(str, saved["reasons"][name])) for name in schema.only(saved["reasons"]).columns},
+            bool(saved["true_means"]),
         )
 
 

@@ -11,6 +11,7 @@ class Dissimilarity:
 
     name = "matching"
     descends = True  # no step of Lloyd's algorithm raises the cost
+    mismatch = 1.0  # the cost between two rows of unlike levels, in column weights
 
     def update(self, totals: Totals, metric: Metric) -> Prototypes:
         """Give the prototypes of clusters with these totals."""
@@ -21,6 +22,7 @@ class Frequency(Dissimilarity):
     """The squared distance between a row's one-hot level and the cluster's shares."""
 
     name = "frequency"
+    mismatch = 2.0
 
     def level_costs(self, shares: Array, metric: Metric) -> Array:
         squares = np.add.reduceat(shares**2, metric.offsets[:-1], axis=1)
@@ -39,6 +41,7 @@ class Hybrid(Frequency):
 
     name = "hybrid"
     descends = False
+    mismatch = 1.0
 
     def level_costs(self, shares: Array, metric: Metric) -> Array:
         return 1 - shares * ratio(shares, shares.sum(axis=0))

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..kernels.arrays import Array, Block, Metric, Prototypes, allocate, tiles_for
 from ..kernels.costs import every_cost
 from ..kernels.lanes import TILE
+from .centres import by_level, ratio
 
 
 class Points(NamedTuple):
@@ -53,8 +55,25 @@ def cost_matrix(block: Block, prototypes: Prototypes, metric: Metric) -> Array:
     return costs.transpose(0, 2, 1).reshape(-1, prototypes.k)[: block.n_rows]
 
 
-def costs_between(prototypes: Prototypes, metric: Metric) -> Array:
-    return np.ascontiguousarray(cost_matrix(Points.at(prototypes).block(), prototypes, metric))
+def as_shares(prototypes: Prototypes, metric: Metric) -> Array | None:
+    """Recover the clusters' shares, times the root of their weight, if the table is the frequency cost's."""
+    starts, levels = metric.offsets[:-1], np.diff(metric.offsets)
+    weights = by_level(metric.weights.astype(float), metric)
+    costs = ratio(prototypes.table, weights)
+    shares = (by_level((np.add.reduceat(costs, starts, axis=1) + 2) / levels, metric) - costs) / 2
+    expected = 1 - 2 * shares + by_level(np.add.reduceat(shares**2, starts, axis=1), metric)
+    return shares * np.sqrt(weights) if (np.abs(costs - expected) * (weights > 0) < 1e-5).all() else None
+
+
+def costs_between(some: Prototypes, others: Prototypes, metric: Metric) -> Array:
+    """Bound from below the squared distances that the triangle test needs, as (some, others) float32."""
+    if not others.tabled:
+        return np.ascontiguousarray(cost_matrix(Points.at(some).block(), others, metric))
+    first, second = as_shares(some, metric), as_shares(others, metric)
+    if first is None or second is None:  # the hybrid cost is no distance
+        return np.zeros((some.k, others.k), np.float32)
+    squares = cdist(np.hstack([some.means, first]), np.hstack([others.means, second]), "sqeuclidean")
+    return (squares - 1e-4 * metric.weights.sum(dtype=float)).clip(0, 1e38).astype(np.float32)
 
 
 def join_prototypes(first: Prototypes, second: Prototypes) -> Prototypes:

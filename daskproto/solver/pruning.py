@@ -15,7 +15,7 @@ import numpy as np
 from ..kernels.arrays import Block, Metric, Prototypes, Totals
 from ..kernels.index import CELL_ROWS
 from ..kernels.lanes import TILE
-from .points import Points, cost_matrix
+from .points import Points, cost_matrix, costs_between
 from .rows import Indexed, Method, Rows, considered, costliest
 
 LOADING = 3  # the work of fetching a row, which a cell of one candidate is spared
@@ -73,9 +73,6 @@ class PrunedRows:
 
     def assign(self, prototypes: Prototypes) -> None:
         self.iteration += 1
-        if prototypes.tabled:  # the bounds hold for the matching cost
-            self.rows.assign(prototypes)
-            return
         if self.options and self.iteration.bit_count() == 1:
             self.choose(prototypes)
         method = self.arrange()
@@ -142,8 +139,9 @@ class PrunedRows:
         sample, k = self.sample(256), prototypes.k
         costs = cost_matrix(sample, prototypes, self.metric)
         reach = np.where(np.isnan(sample.numbers).any(axis=1).reshape(-1), np.inf, 5 * costs.min(axis=1))
-        own = Points.at(prototypes.take(costs.argmin(axis=1))).block()
-        within = cost_matrix(own, prototypes, self.metric) <= reach[:, None]
+        within = (
+            costs_between(prototypes.take(costs.argmin(axis=1)), prototypes, self.metric) <= reach[:, None]
+        )
         candidates = min(within.sum(axis=1).mean(), considered(self.pruning.alpha, k))
         # Each cluster leaves half a tile empty, and has its cost to every other worked out.
         return float(candidates + (candidates + k) * k * TILE / 2 / self.rows.n_rows)

@@ -127,7 +127,7 @@ class Rows:
         if method is Method.PARTIAL:
             bounds = NO_BOUNDS._replace(partial=True)
         elif method is Method.TRIANGLE:
-            between = costs_between(prototypes, self.metric)
+            between = costs_between(prototypes, prototypes, self.metric)
             bounds = NO_BOUNDS._replace(between=narrowed(between, considered(alpha, self.k), turn))
         else:
             assert self.layout is not None

@@ -10,7 +10,6 @@ from .centres import centres
 from .lloyd import Data, Rules, Solution, lloyd
 from .seeding import add_seeds
 
-RIVAL = 1.02  # a restart within this factor of the best cost is as good an answer
 WIDEST_SWAP = 6
 PATIENCE = 12  # swaps in a row that may gain nothing
 
@@ -20,7 +19,6 @@ class Found(NamedTuple):
     sizes: Array
     cost: float
     n_iter: int
-    rivals: tuple[Prototypes, ...] = ()  # other starts that ended nearly as well
 
 
 def merge_costs(totals: Totals, prototypes: Prototypes, metric: Metric) -> Array:
@@ -84,10 +82,8 @@ def search(
 ) -> Found:
     """Run Lloyd's algorithm from `restarts` starts. Then try up to `swaps` times to swap `points` in."""
     best = lloyd(data, start(), rules)
-    runs = [(best.cost, best.prototypes)]
     for _ in range(restarts - 1):
         run = lloyd(data, start(), rules)
-        runs.append((run.cost, run.prototypes))
         best = run if is_better(run, best, 1e-9) else best
     failures = 0
     for _ in range(swaps):
@@ -96,7 +92,4 @@ def search(
         run = swap(data, points, best, rules, rng)
         failures = 0 if is_better(run, best, 1e-4) else failures + 1
         best = run if is_better(run, best, 1e-9) else best
-    rivals = tuple(
-        found for cost, found in runs if cost <= RIVAL * best.cost and found is not best.prototypes
-    )
-    return Found(best.prototypes, best.totals.sizes, best.cost, best.n_iter, rivals)
+    return Found(best.prototypes, best.totals.sizes, best.cost, best.n_iter)

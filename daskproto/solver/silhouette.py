@@ -5,12 +5,13 @@ import numpy as np
 from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
 from ..kernels.silhouette import Clusters, add_silhouettes
 from .centres import by_level, level_shares, moments, ratio
+from .costs import Dissimilarity
 from .rows import nearest, totals_of
 
 
-def clusters_of(totals: Totals, metric: Metric) -> Clusters:
+def clusters_of(totals: Totals, metric: Metric, dissimilarity: Dissimilarity) -> Clusters:
     numbers = np.stack([*moments(totals), ratio(totals.observed, totals.sizes[:, None])]).transpose(2, 0, 1)
-    misses = (by_level(metric.weights, metric) * (1 - level_shares(totals))).T
+    misses = (by_level(dissimilarity.mismatch * metric.weights, metric) * (1 - level_shares(totals))).T
     return Clusters(
         totals.sizes, np.array(numbers, np.float32, order="C"), np.array(misses, np.float32, order="C")
     )
@@ -20,7 +21,12 @@ def sum_silhouettes(block: Block, labels: Array, clusters: Clusters, metric: Met
     return add_silhouettes(block, labels, clusters, metric, np.empty(len(clusters.sizes), np.float32))
 
 
-def block_silhouette(block: Block, prototypes: Prototypes, metric: Metric) -> float:
+def block_silhouette(
+    block: Block, prototypes: Prototypes, metric: Metric, dissimilarity: Dissimilarity
+) -> float:
     labels = nearest(block, prototypes, metric).labels
     totals = totals_of(block, labels, prototypes.k, metric)
-    return sum_silhouettes(block, labels, clusters_of(totals, metric), metric) / totals.sizes.sum()
+    return (
+        sum_silhouettes(block, labels, clusters_of(totals, metric, dissimilarity), metric)
+        / totals.sizes.sum()
+    )

@@ -38,7 +38,7 @@ def test_the_profile_is_a_group_by(chunk_rows):
 
 def test_importances_are_shares_of_the_fall_in_cost():
     frame = blobs()
-    model = dp.KPrototypes(4, random_state=0).fit(frame)
+    model = dp.KPrototypes(4, objective="classic", random_state=0).fit(frame)
 
     def cost(name, labels):
         return naive.costs(frame[[name]], naive.centres(frame, labels), model.gamma_)[
@@ -89,30 +89,6 @@ def test_it_takes_dates_ranks_and_a_single_column():
     text = page(dp.KPrototypes(3, random_state=0).fit(frame))
     assert "late day" in text and "2024-03-1" in text and "small" in text
     assert "1 cluster of 90 rows" in page(dp.KPrototypes(1).fit(frame[["day"]]))
-
-
-CLEAR = blobs(3000, 3, numbers=5, spread=5, seed=5).assign(
-    x0=np.random.default_rng(0).normal(0, 0.01, 3000).cumsum()
-)
-ANGLES = np.linspace(0, 2 * np.pi, 3000)
-
-
-@pytest.mark.parametrize(
-    ("frame", "k", "doubt"),
-    [
-        (
-            pd.DataFrame({"x": np.cos(ANGLES), "y": np.sin(ANGLES)}),
-            3,
-            "Restarts of nearly equal cost disagree",
-        ),
-        (CLEAR.assign(gain=np.r_[np.full(9, 1e5), np.arange(2991) / 3]), 4, "cluster 3 by gain"),
-        (CLEAR.assign(twin=CLEAR["x1"].round()), 3, "x1 and twin"),
-        (CLEAR.assign(twin=CLEAR["c0"] + "s"), 3, "c0 and twin"),
-        (CLEAR.assign(branch=np.arange(3000) % 4), 3, "may be codes: branch"),
-    ],
-)
-def test_doubts(frame, k, doubt):
-    assert doubt in page(dp.KPrototypes(k, random_state=0).fit(frame))
 
 
 def test_a_clear_result_raises_no_doubt():

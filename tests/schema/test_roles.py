@@ -84,9 +84,9 @@ def test_spellings_are_one_level(caplog):
     model = dp.KPrototypes(3, random_state=0).fit(store)
     assert (model.prototypes_["city"][0], model.sizes_.tolist(), model.cost_) == ("Zürich", [6, 2, 2], 0)
     assert "are one level" in caplog.text
-    assert model.transform(pd.DataFrame({"city": ["zÜrich\t"]})).tolist() == [[0, 1, 1]]
+    assert model.transform(pd.DataFrame({"city": ["zÜrich\t"]})).tolist() == [[0, 2, 2]]
     assert store.to_dask_dataframe().compute()["city"].tolist() == spellings
-    assert dp.KPrototypes(3, fold_levels=False).fit(store).cost_ == 3
+    assert dp.KPrototypes(3, objective="classic", fold_levels=False).fit(store).cost_ == 3
 
 
 def test_text_past_the_level_limit():

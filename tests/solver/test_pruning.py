@@ -29,9 +29,10 @@ def awkward(seed):
     params = {
         "n_clusters": int(rng.choice([1, 2, 7, 40])),
         "gamma": [0, 1e-3, 1, "auto", 1e9][rng.integers(5)],
-        "scale": ["standard", "minmax", None][rng.integers(3)],
+        "scale": ["standard", "minmax", None, "robust"][seed // 3 % 4],
         "column_weights": {name: rng.choice([0, 0.1, 1, 1, 30]) for name in frame},
         "log": roles["numeric"][: rng.integers(2)],
+        "dissimilarity": ["matching", "frequency", "matching", "frequency", "hybrid"][seed % 5],
         "random_state": seed,
     }
     return frame, roles, params, rng.choice([0, 0.5, 1, 100], n) if seed % 3 == 0 else None
@@ -69,8 +70,9 @@ def distances(table, **params):
     }
 
 
-def test_each_method_prunes_where_it_should():
-    counts = distances(places(60_000), n_clusters=60, max_iter=30, scale=None, gamma=30)
+@pytest.mark.parametrize("objective", ["balanced", "classic"])
+def test_each_method_prunes_where_it_should(objective):
+    counts = distances(places(60_000), objective=objective, n_clusters=60, max_iter=30, scale=None, gamma=30)
     assert counts["bitmap"] < counts["grid"] < 0.3 * counts[None]
     assert max(counts["partial"], counts["triangle"], counts["auto"]) < 0.4 * counts[None]
 

@@ -16,13 +16,20 @@ from .measuring import race, show, target, warm_up
 from .workloads import kinds, planted, public, public_roles
 
 WKPCA: dict[str, Any] = {
+    "objective": "classic",
     "dissimilarity": "hybrid",
     "column_weights": "entropy",
     "scale": "minmax",
     "gamma": 1,
     "init": "density",
 }
-PLAIN: dict[str, Any] = {"scale": "minmax", "gamma": 1, "init": "random", "strategy": "lloyd"}
+PLAIN: dict[str, Any] = {
+    "objective": "classic",
+    "scale": "minmax",
+    "gamma": 1,
+    "init": "random",
+    "strategy": "lloyd",
+}
 MARGINS = {  # in points, as Jia and Song report them
     "bank_additional_full.parquet": 9.43,
     "zoo.csv": 11.88,
@@ -74,7 +81,7 @@ def classes(options: Namespace) -> None:
             method: [labels_of(frame, k, seed, **params) for seed in range(3)]
             for method, params in {
                 "default": {},
-                "frequency": {"dissimilarity": "frequency"},
+                "classic": {"objective": "classic"},
                 "WKPCA": WKPCA,
             }.items()
         }
@@ -120,7 +127,7 @@ def finding_k(options: Namespace) -> None:
             for init, off in zip(inits, np.array(errors).T, strict=True)
         ]
     )
-    target("percent found by default", found["% exact"][0], at_least=90)
+    target("percent found by default", found["% exact"][0], at_least=95)
 
 
 def extras(options: Namespace) -> None:
@@ -134,10 +141,10 @@ def extras(options: Namespace) -> None:
     }
     works |= {
         cost: partial(dp.KPrototypes(20, dissimilarity=cost, random_state=0).fit, frame)
-        for cost in ("frequency", "hybrid")
+        for cost in ("matching", "hybrid")
     }
     show([times := race(works)])
-    for name, goal in (("sweep", 4), ("silhouette", 1), ("frequency", 3), ("hybrid", 3)):
+    for name, goal in (("sweep", 4), ("silhouette", 1), ("matching", 1), ("hybrid", 3)):
         target(name, times[name] / times["fit"], at_most=goal)
 
 

@@ -30,7 +30,14 @@ REPORTED["k"] = (10, {"bitmap": 2.01, "grid": 2.01 / 1.13, "partial": 2.01 / 1.7
 def compare(frame: pd.DataFrame, k: int, cell_rows: int = 256, **objective: Any) -> dict[str, Any]:
     """Time 30 iterations of each method on one thread, on one loaded chunk, from one start."""
     start = dp.KPrototypes(
-        k, strategy="lloyd", init="random", max_iter=1, random_state=0, **kinds(frame), **objective
+        k,
+        objective="classic",
+        strategy="lloyd",
+        init="random",
+        max_iter=1,
+        random_state=0,
+        **kinds(frame),
+        **objective,
     ).fit(frame)
     encoder = start._model.objective.encoder
     block, prototypes = (
@@ -71,7 +78,9 @@ def compare(frame: pd.DataFrame, k: int, cell_rows: int = 256, **objective: Any)
 
 
 def triangle_sweeps(poker: pd.DataFrame) -> list[dict[str, Any]]:
-    fit = partial(dp.KPrototypes, 100, strategy="lloyd", max_iter=ITERATIONS, tol=0, random_state=0)
+    fit = partial(
+        dp.KPrototypes, 100, objective="classic", strategy="lloyd", max_iter=ITERATIONS, tol=0, random_state=0
+    )
     plain, rows = fit(pruning=None).fit(poker), []
     for alpha, first in [
         *((alpha, 2) for alpha in (0.05, 0.1, 0.2, 0.4, 0.8, 1)),

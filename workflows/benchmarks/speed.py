@@ -41,7 +41,9 @@ def iteration_times(frame: pd.DataFrame, k: int) -> dict[str, float]:
     from FasterKModes import FasterKPrototypes
     from sklearn.cluster import KMeans
 
-    model = dp.KPrototypes(k, init=frame[:k], strategy="lloyd", tol=0, max_iter=1).fit(frame)
+    model = dp.KPrototypes(k, objective="classic", init=frame[:k], strategy="lloyd", tol=0, max_iter=1).fit(
+        frame
+    )
     matrix, (scaled, codes) = peers.one_hot(frame, model.gamma_), peers.scaled_and_coded(frame)
     scaled, mixed = (
         np.ascontiguousarray(scaled),
@@ -114,7 +116,11 @@ def end_to_end(options: Namespace) -> None:
     """From a DataFrame of 4M rows, 8 + 8 columns, to labels at k = 20, with the peers' encoding counted."""
     warm_up()
     frame, model = planted(int(4e6 * options.size)), dp.KPrototypes(20, random_state=0)
-    runs: dict[str, Any] = {"daskproto": (best(lambda: model.fit(frame)), model.labels_)}
+    classic = dp.KPrototypes(20, objective="classic", random_state=0)
+    runs: dict[str, Any] = {
+        "daskproto": (best(lambda: model.fit(frame)), model.labels_),
+        "daskproto, classic": (best(lambda: classic.fit(frame)), classic.labels_),
+    }
     for name, peer, repeats in (
         ("faiss", peers.faiss, 3),
         ("scikit-learn", peers.scikit_learn, 2),
@@ -140,7 +146,8 @@ def end_to_end(options: Namespace) -> None:
     )
     for name, goal in (("faiss", 4), ("scikit-learn", 50), ("dask-ml", 50)):
         target(f"lead over {name}", leads[name], at_least=goal)
-    target("our cost over the best peer's", costs.pop("daskproto") / min(costs.values()), at_most=1.000001)
+    least = min(cost for name, cost in costs.items() if not name.startswith("daskproto"))
+    target("our cost over the best peer's", costs["daskproto"] / least, at_most=1.000001)
 
     from matplotlib.figure import Figure
 

@@ -41,7 +41,7 @@ def spatial(
     return table(place, codes, 26)
 
 
-def planted(
+def planted_with_labels(
     n_rows: int,
     n_numbers: int = 8,
     n_categories: int = 8,
@@ -49,7 +49,7 @@ def planted(
     levels: int = 10,
     seed: int = 0,
     uneven: bool = False,
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, np.ndarray]:
     """Normal blobs of deviation 1 around centres of deviation 3; 70% of levels are the cluster's own."""
     rng = np.random.default_rng(seed)
     odds = rng.uniform(1, 4 if uneven else 1, k)
@@ -59,7 +59,11 @@ def planted(
     strays = rng.integers(0, levels, (n_categories, n_rows), np.int16)
     return table(
         numbers, np.where(rng.random(strays.shape, np.float32) < 0.7, modes[:, labels], strays), levels
-    )
+    ), labels
+
+
+def planted(*shape: int, **options: Any) -> pd.DataFrame:
+    return planted_with_labels(*shape, **options)[0]
 
 
 def write_parquet(path: Path, make: Callable[..., pd.DataFrame], n_rows: int) -> Path:

@@ -14,7 +14,9 @@ import pyarrow.csv
 
 BATCH_BYTES = 4 * 2**20
 MOST_ROW_BYTES = 16 * 2**20
-ENCODING_HINT = "Pass the file's encoding, such as encoding='cp1252' or encoding='utf-16'."
+ENCODING_HINT = (
+    "Pass the file's encoding, such as encoding='cp1252' or 'utf-16'. Save a spreadsheet as CSV first."
+)
 END = "\uffff"  # a line after the last, which only an unclosed quote takes in
 csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
 
