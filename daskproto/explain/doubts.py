@@ -20,7 +20,8 @@ from ..table.values import Kind, printable
 from .profile import LevelView, NumberView, importances
 from .words import departure
 
-UNSTABLE = 0.75  # the agreement of bootstrap fits
+UNSTABLE = 0.8  # the agreement of bootstrap fits
+BOOTSTRAPS = 10
 MOST_REFITTED = 50  # clusters
 TINY = 0.01
 ALIKE = 0.95
@@ -61,7 +62,9 @@ def instability(model: Model, sample: Sample) -> Iterator[Doubt]:
     if not 1 < model.prototypes.k <= min(MOST_REFITTED, len(sample.labels) / 5):
         return
     rules, rng = Rules(dissimilarity=model.objective.dissimilarity), np.random.default_rng(0)
-    if (agreement := stability(sample.points, model.metric, model.prototypes, rules, rng)) < UNSTABLE:
+    if (
+        agreement := stability(sample.points, model.metric, model.prototypes, rules, rng, BOOTSTRAPS)
+    ) < UNSTABLE:
         yield Doubt(
             f"Fits on resampled rows disagree with these clusters: they agree at {agreement:.2f}, out of 1.",
             "Read them as one of several fair cuts of the table. A sweep shows which k is stable.",

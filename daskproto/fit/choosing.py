@@ -17,6 +17,7 @@ from .settings import Settings
 log = logging.getLogger("daskproto")
 EFFORT = 0.3  # of one fit's search, for each k
 MOST_REFITTED = 2000  # rows of the sample
+BOOTSTRAPS = 4
 SMALLEST = 0.02  # of the rows, in any cluster; past 20 clusters, 40% of an even share
 ENOUGH = 0.5  # of the best gain
 STABLE, VERY_STABLE = 0.85, 0.95
@@ -86,7 +87,7 @@ def choose_k(
         smallest_cluster=[float(each.sizes.min()) for each in found],
         candidates=[],
         structured=bool(alone or np.median(gains) > max(0.015, 0.7 / len(few.weights) ** 0.5)),
-        stability=[stability(few, metric, each.prototypes, rules, rng) for each in found],
+        stability=[stability(few, metric, each.prototypes, rules, rng, BOOTSTRAPS) for each in found],
         gain=gains,
     )
     scores = scores._replace(candidates=unlike(rank(scores, found[0].sizes.sum())))

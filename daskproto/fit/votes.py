@@ -16,6 +16,7 @@ from .sampled import Sampled, Values
 QUARTILES = np.array([0.25, 0.5, 0.75])
 MOST_BINS = 64
 MOST_COMPARED = 256  # columns; a wider table is weighed in runs of neighbours
+SLIGHT = 0.01  # ties this weak are no reason to prefer one column to another
 QUIETEST, LOUDEST = 0.05, 1.5
 MODAL = 5.0  # the weight of a column whose modes are fully parted: it shows clusters on its own
 
@@ -84,7 +85,7 @@ def weigh(names: list[str], sample: Sampled, numbers: dict[str, tuple[Values, Cu
     shares = 1 / repeats.sum(axis=1)
     relations = shared / np.sqrt(np.outer(entropies, entropies)) * (1 - repeats)
     np.fill_diagonal(repeats, 0)
-    voices = loudness(relations, shares, 2 / sample.n_rows)
+    voices = loudness(relations, shares, SLIGHT + 2 / sample.n_rows)
     for name, share, voice, repeated in zip(names, shares, voices, repeats, strict=True):
         modal, reasons = MODAL * partedness(*numbers[name]) if name in numbers else 0, []
         if share < 0.8:

@@ -12,7 +12,6 @@ from .rows import Method, nearest
 from .search import Found, search
 from .seeding import plus_plus
 
-BOOTSTRAPS = 4
 AS_GOOD = 1.003  # a fresh run within this factor of the cost is as good an answer
 
 
@@ -43,13 +42,18 @@ def quick_fit(
 
 
 def stability(
-    points: Points, metric: Metric, prototypes: Prototypes, rules: Rules, rng: np.random.Generator
+    points: Points,
+    metric: Metric,
+    prototypes: Prototypes,
+    rules: Rules,
+    rng: np.random.Generator,
+    n_fits: int,
 ) -> float:
     """Give the mean agreement of fits on bootstrap resamples with these prototypes."""
     block, n_rows = points.block(), len(points.weights)
     fits = (
         quick_fit(points.take(rng.integers(n_rows, size=n_rows)), metric, prototypes, rules, rng).prototypes
-        for _ in range(BOOTSTRAPS)
+        for _ in range(n_fits)
     )
     own, *others = (nearest(block, each, metric).labels.reshape(-1)[:n_rows] for each in (prototypes, *fits))
     return float(np.mean([agreement(own, other, points.weights) for other in others]))

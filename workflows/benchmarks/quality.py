@@ -1,6 +1,7 @@
 """How low a cost the default fit reaches."""
 
 from argparse import Namespace
+from functools import partial
 
 import daskproto as dp
 
@@ -30,12 +31,11 @@ def quality(options: Namespace) -> None:
         if name == "postcodes":
             cases |= {"1,024 chunks": (frame, 1024)}
         for k in (10, 40):
-            runs = (
-                dp.KPrototypes(k, strategy="lloyd", chunk_rows=len(frame), random_state=seed, **roles)
-                for seed in range(10)
-            )
-            least, row = min(run.fit(frame).cost_ for run in runs), {"table": name, "k": k}
+            row = {"table": name, "k": k}
             for case, (data, chunks) in cases.items():
+                # The rows' order decides the sample, and so the weights. Each order has its own yardstick.
+                lloyd = partial(dp.KPrototypes, k, strategy="lloyd", chunk_rows=len(frame), **roles)
+                least = min(lloyd(random_state=seed).fit(data).cost_ for seed in range(10))
                 model = dp.KPrototypes(
                     k, chunk_rows=chunks and -(-len(frame) // chunks), random_state=0, **roles
                 )
