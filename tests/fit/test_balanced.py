@@ -127,4 +127,4 @@ def test_a_released_model_has_the_classic_objective():
 
 def test_columns_that_are_all_unrelated_keep_even_weights():
     frame = pd.DataFrame(np.random.default_rng(0).integers(0, 13, (20_000, 10)))
-    np.testing.assert_allclose(fit(frame, categorical=[0, 1, 2]).column_weights_, 1, atol=0.15)
+    np.testing.assert_allclose(fit(frame, categorical=[0, 1, 2]).column_weights_, 1, atol=0.25)

@@ -31,15 +31,16 @@ def quality(options: Namespace) -> None:
         if name == "postcodes":
             cases |= {"1,024 chunks": (frame, 1024)}
         for k in (10, 40):
-            row = {"table": name, "k": k}
+            row, least = {"table": name, "k": k}, {}
             for case, (data, chunks) in cases.items():
                 # The rows' order decides the sample, and so the weights. Each order has its own yardstick.
                 lloyd = partial(dp.KPrototypes, k, strategy="lloyd", chunk_rows=len(frame), **roles)
-                least = min(lloyd(random_state=seed).fit(data).cost_ for seed in range(10))
+                if id(data) not in least:
+                    least[id(data)] = min(lloyd(random_state=seed).fit(data).cost_ for seed in range(10))
                 model = dp.KPrototypes(
                     k, chunk_rows=chunks and -(-len(frame) // chunks), random_state=0, **roles
                 )
-                row[case] = 100 * (model.fit(data).cost_ / least - 1)
+                row[case] = 100 * (model.fit(data).cost_ / least[id(data)] - 1)
             rows.append(row)
     excess = show(rows).drop(columns=["table", "k"]).stack()
     target("worst excess, percent", excess.max(), at_most=0.5)

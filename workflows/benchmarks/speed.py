@@ -151,6 +151,7 @@ def end_to_end(options: Namespace) -> None:
 
     from matplotlib.figure import Figure
 
+    del runs["daskproto, classic"]
     figure = Figure(figsize=(7, 2.3), layout="constrained")
     axes, names = figure.subplots(), sorted(runs, key=leads.__getitem__, reverse=True)
     bars = axes.barh(
