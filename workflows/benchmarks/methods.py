@@ -80,8 +80,8 @@ def classes(options: Namespace) -> None:
         runs = {
             method: [labels_of(frame, k, seed, **params) for seed in range(3)]
             for method, params in {
-                "default": {},
                 "classic": {"objective": "classic"},
+                "frequency": {"objective": "classic", "dissimilarity": "frequency"},
                 "WKPCA": WKPCA,
             }.items()
         }
