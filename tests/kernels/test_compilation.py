@@ -114,6 +114,7 @@ def test_no_kernel_reads_out_of_bounds(tmp_path):
         "-p",
         "no:cacheprovider",
         "tests/solver",
+        "tests/fit/test_balanced.py",
         "tests/explain/test_silhouette.py",
         "tests/io/test_index.py",
         env=env,

@@ -111,17 +111,18 @@ def test_auto_does_not_prune_noise():
     assert counts["auto"] == counts[None]
 
 
-def test_alpha_saves_distances_but_leaves_the_last_labels_exact():
+@pytest.mark.parametrize(("objective", "dearest"), [("classic", 1.02), ("balanced", 1.05)])
+def test_alpha_saves_distances_but_leaves_the_last_labels_exact(objective, dearest):
     frame, params = (
         blobs(10_000, 1, 5, 5),
         {"n_clusters": 100, "strategy": "lloyd", "max_iter": 30, "tol": 0, "random_state": 0},
     )
     plain, early, late = (
-        dp.KPrototypes(**params, **more).fit(frame)
+        dp.KPrototypes(objective=objective, **params, **more).fit(frame)
         for more in ({"pruning": None}, {"alpha": 0.1}, {"alpha": 0.1, "prune_from": 9})
     )
     assert early.n_distances_ < 0.2 * 31 * 100 * len(frame) < late.n_distances_
-    assert early.cost_ < 1.02 * plain.cost_
+    assert early.cost_ < dearest * plain.cost_
     assert early.labels_.tolist() == early.transform(frame).argmin(axis=1).tolist()
 
 
