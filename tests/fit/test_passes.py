@@ -59,13 +59,13 @@ print(tracemalloc.get_traced_memory()[1] + pyarrow.default_memory_pool().max_mem
 
 
 def test_memory_does_not_grow_with_rows():
-    peaks = []
+    peaks = []  # the chunks are large enough to outweigh their part of the graph, 50 kB in the oldest Dask
     for name, chunks in (("small", 32), ("large", 128)):
         dp.ingest(
-            blobs(16_000 * chunks).astype({"c0": "category", "c1": "category"}), name, chunk_rows=16_000
+            blobs(40_000 * chunks).astype({"c0": "category", "c1": "category"}), name, chunk_rows=40_000
         )
         peaks.append(int(run(sys.executable, "-c", MEMORY, name).stdout))
-    assert peaks[1] - peaks[0] < 16_000 * (128 - 32) * 2  # half the bytes of the labels alone
+    assert peaks[1] - peaks[0] < 40_000 * (128 - 32) * 2  # half the bytes of the labels alone
 
 
 def test_a_fit_reads_only_what_it_clusters_or_describes(reads):
