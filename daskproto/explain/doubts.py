@@ -39,17 +39,22 @@ class Doubt(NamedTuple):
     option: str = ""  # the parameter that follows the advice, when it is given these columns
     columns: Sequence[str] = ()
 
-    def remedy(self, *flags: bool) -> str:
-        """Give the advice in each syntax asked for: the command line's if true, else Python's."""
-        forms = {
-            False: f"{self.option}={list(self.columns)}",
-            True: f"--{self.option} {shlex.quote(','.join(self.columns))}",
-        }
-        return f"{self.advice} {' or '.join(forms[each] for each in flags)}" if self.option else self.advice
+    @property
+    def argument(self) -> str:
+        return f"{self.option}={list(self.columns)}"
+
+    @property
+    def flag(self) -> str:
+        return f"--{self.option} {shlex.quote(','.join(self.columns))}"
+
+    def remedy(self, *syntaxes: str) -> str:
+        """Give the advice, ending in its `argument`, its `flag` or both."""
+        return f"{self.advice} {' or '.join(syntaxes)}" if self.option else self.advice
 
     def text(self, flags: bool) -> str:
         seen = textwrap.fill(printable(self.seen), 100, initial_indent="doubt: ", subsequent_indent="  ")
-        return f"{seen}\n  {printable(self.remedy(flags))}"
+        remedy = self.remedy(self.flag if flags else self.argument)
+        return f"{seen}\n  {printable(remedy)}"
 
 
 def some(names: list[str]) -> str:
@@ -62,9 +67,8 @@ def instability(model: Model, sample: Sample) -> Iterator[Doubt]:
     if not 1 < model.prototypes.k <= min(MOST_REFITTED, len(sample.labels) / 5):
         return
     rules, rng = Rules(dissimilarity=model.objective.dissimilarity), np.random.default_rng(0)
-    if (
-        agreement := stability(sample.points, model.metric, model.prototypes, rules, rng, BOOTSTRAPS)
-    ) < UNSTABLE:
+    agreement = stability(sample.points, model.metric, model.prototypes, rules, rng, BOOTSTRAPS)
+    if agreement < UNSTABLE:
         yield Doubt(
             f"Fits on resampled rows disagree with these clusters: they agree at {agreement:.2f}, out of 1.",
             "Read them as one of several fair cuts of the table. A sweep shows which k is stable.",

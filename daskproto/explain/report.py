@@ -124,7 +124,7 @@ def write_report(model: Model, path: str | os.PathLike[str], fitted_rows: float 
         hidden=len(sizes) - k,
         roomy=k <= ROOMY,
         unfolded=k <= 4 and len(found) <= 12,
-        doubts=[(doubt.seen, doubt.remedy(False, True)) for doubt in doubts(model, found)],
+        doubts=[(doubt.seen, doubt.remedy(doubt.argument, doubt.flag)) for doubt in doubts(model, found)],
         heat=[heat_row(view, k) for view in found if view.column.reason is not Reason.CONSTANT],
         sampled=len(sample.labels) if sample else 0,
         picture=picture(model, sample) if sample else None,

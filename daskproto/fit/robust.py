@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..kernels.arrays import Array
-from ..schema.curves import Bounded
+from ..schema.curves import Bounded, Log
 from ..table.column import Moments
 from .sampled import Values
 
@@ -26,14 +26,14 @@ def tail_pivot(known: Values) -> float:
         return 0.0
     nonzero = known.ordered != 0
     pivot = Values.of(np.abs(known.ordered[nonzero]), known.shares[nonzero]).quantiles(np.array([0.5]))[0]
-    return float(pivot) if skewness(known, np.arcsinh(body / pivot)) < skew else 0.0
+    return float(pivot) if skewness(known, Log(pivot).forward(body)[0]) < skew else 0.0
 
 
 def robust_curve(known: Values, whole: Moments, pivot: float) -> Bounded:
     """Measure a column by its core, so that a few wild values do not shrink all the others."""
     if not len(known.ordered) or known.ordered[0] == known.ordered[-1]:  # the sample missed what varies
         return Bounded(0.0, whole.mean, whole.deviation)
-    values = np.arcsinh(known.ordered / pivot) if pivot else known.ordered
+    values = Log(pivot).forward(known.ordered)[0] if pivot else known.ordered
     middle, spread = known.mean_and_deviation(values)
     least = spread / 1000
     for _ in range(3):

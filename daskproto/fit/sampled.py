@@ -26,11 +26,11 @@ class Values(NamedTuple):
 
     def mean_and_deviation(self, values: Array) -> tuple[float, float]:
         """Describe any function of the ordered values."""
-        gaps = values - values[len(values) // 2]
-        mean = (self.shares * gaps).sum()
-        return float(values[len(values) // 2] + mean), float(
-            np.sqrt((self.shares * (gaps - mean) ** 2).sum())
-        )
+        origin = values[len(values) // 2]
+        gaps = values - origin
+        mean_gap = (self.shares * gaps).sum()
+        variance = (self.shares * (gaps - mean_gap) ** 2).sum()
+        return float(origin + mean_gap), float(np.sqrt(variance))
 
 
 class Sampled(NamedTuple):
@@ -54,8 +54,7 @@ class Sampled(NamedTuple):
         weights = filled * (1.0 if chunk.weights is None else np.asarray(chunk.weights, float))
         return cls({name: values[weights > 0] for name, values in columns.items()}, weights[weights > 0])
 
-    @property
-    def n_rows(self) -> float:
+    def effective_rows(self) -> float:
         """Whole weights count rows. Other weights are worth the rows that give a mean as precise."""
         shares = self.weights / self.weights.sum()
         return float(1 / (shares**2).sum() if (self.weights % 1).any() else self.weights.sum())

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..kernels.tiles import FARTHEST
+from ..model.objective import COMPRESSED
 from ..schema.choices import resolve
 from ..schema.curves import LINEAR, Bounded, Curve, Log
 from ..schema.encoder import Dimension, Encoder, Number
@@ -72,14 +73,17 @@ def clustered(given: list[Any], option: str, schema: Schema, usage: Usage | None
     return names
 
 
+def is_amount(number: Column) -> bool:
+    return number.kind is not Kind.DATE and not number.ordered
+
+
 def choose_curves(
     schema: Schema, numbers: list[Column], coordinates: list[str], settings: Settings
 ) -> dict[str, Curve]:
     if settings.log is None:
-        amounts = [each for each in numbers if each.kind is not Kind.DATE and not each.ordered]
         logged = [
             each.name
-            for each in amounts
+            for each in filter(is_amount, numbers)
             if each.name not in coordinates and (each.moments or NO_VALUES).skewed
         ]
     else:
@@ -93,8 +97,11 @@ def choose_curves(
 def make_robust(column: Column, curve: Curve, known: Values) -> Curve:
     if not column.moments or not column.moments.deviation:
         return curve
-    is_amount = column.kind is not Kind.DATE and not column.ordered and len(known.ordered)
-    pivot = curve.pivot if isinstance(curve, Log) else tail_pivot(known) if is_amount else 0.0
+    pivot = 0.0
+    if isinstance(curve, Log):
+        pivot = curve.pivot
+    elif is_amount(column) and len(known.ordered):
+        pivot = tail_pivot(known)
     return robust_curve(known, column.moments, pivot)
 
 
@@ -186,7 +193,7 @@ def fix_encoder(table: Table, schema: Schema, settings: Settings) -> Scaled:
         dimension = Dimension(of.typical, factor, (of.mean - of.typical) * factor)
         encoded.append(Number(column, curves[column.name], (dimension,)))
         if curves[column.name].compresses:
-            voted[column.name].reasons.insert(0, "compressed, for its long tail")
+            voted[column.name].reasons.insert(0, COMPRESSED)
     level_weights = tuple(min(gamma * voted[column.name].weight, FARTHEST**2) for column in categories)
     encoder = Encoder(tuple(encoded), tuple(categories), level_weights, settings.folding)
     return Scaled(encoder, gamma, coordinates, voted)

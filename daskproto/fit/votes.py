@@ -61,7 +61,7 @@ def information(bins: Array, sample: Sampled) -> tuple[Array, Array]:
     sizes, joint = bins.max(axis=1).astype(np.int64) + 1, np.empty((len(bins), len(bins)))
     joint_entropies(bins, sizes, sample.weights / sample.weights.sum(), np.empty(MOST_BINS**2), joint)
     entropies = joint.diagonal()
-    chance = np.outer(sizes - 1, sizes - 1) / (2 * sample.n_rows)
+    chance = np.outer(sizes - 1, sizes - 1) / (2 * sample.effective_rows())
     return np.maximum(entropies[:, None] + entropies - joint - chance, 0), np.maximum(entropies, 1e-6)
 
 
@@ -85,9 +85,10 @@ def weigh(names: list[str], sample: Sampled, numbers: dict[str, tuple[Values, Cu
     shares = 1 / repeats.sum(axis=1)
     relations = shared / np.sqrt(np.outer(entropies, entropies)) * (1 - repeats)
     np.fill_diagonal(repeats, 0)
-    voices = loudness(relations, shares, SLIGHT + 2 / sample.n_rows)
+    voices = loudness(relations, shares, SLIGHT + 2 / sample.effective_rows())
     for name, share, voice, repeated in zip(names, shares, voices, repeats, strict=True):
-        modal, reasons = MODAL * partedness(*numbers[name]) if name in numbers else 0, []
+        modal = MODAL * partedness(*numbers[name]) if name in numbers else 0
+        reasons = []
         if share < 0.8:
             closest = [names[at] for at in np.argsort(-repeated)[:3] if repeated[at] > repeated.max() / 4]
             reasons.append(f"shares a vote with {', '.join(closest)}")

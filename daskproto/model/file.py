@@ -12,7 +12,7 @@ from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
 from ..solver.centres import ratio
 from ..table.schema import Schema
 from .model import Effort, Model, Scores
-from .objective import Objective
+from .objective import COMPRESSED, Objective
 from .spreads import Spreads
 from .tally import Tally
 
@@ -111,7 +111,7 @@ def as_classic(saved: dict[str, Any]) -> dict[str, Any]:
     if gamma := objective["gamma"]:
         weights |= {name: weight / gamma for name, weight in features["categories"].items()}
     logged = [number["column"] for number in features["numbers"] if number["curve"] == "log"]
-    reasons = {name: ["compressed, for its long tail"] for name in logged}
+    reasons = {name: [COMPRESSED] for name in logged}
     return saved | {
         "parameters": saved["parameters"] | {"objective": "classic"},
         "objective": objective | {"weights": weights, "reasons": reasons, "true_means": False},

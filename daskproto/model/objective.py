@@ -13,6 +13,8 @@ from ..solver.costs import DISSIMILARITIES, Dissimilarity
 from ..table.column import Column, Usage
 from ..table.schema import Schema
 
+COMPRESSED = "compressed, for its long tail"  # one of an objective's `reasons`
+
 
 def is_common(count: Any, n_rows: float) -> Any:
     """Tell whether a model or report may name a level of a column that is not clustered."""
