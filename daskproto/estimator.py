@@ -60,6 +60,12 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         The columns to cluster on; by default, all that have a role.
     categorical, numeric, ignore : list of names or positions, optional
         Roles that override the inferred or stored ones.
+    ordered : dict, optional
+        Each column's levels from first to last, as in ``{"size": ["S", "M", "L"]}``.
+    cyclic : dict, optional
+        Each column's period, as in ``{"hour": 24}``, or its levels round the circle.
+    location : pair of names, optional
+        A latitude and a longitude in degrees, clustered on the sphere as one feature.
     key : name or list of names, optional
         Columns that identify a row, for `write_labels`. They are never features.
     fold_levels : bool
@@ -130,6 +136,9 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         categorical: Any = None,
         numeric: Any = None,
         ignore: Any = None,
+        ordered: Any = None,
+        cyclic: Any = None,
+        location: Any = None,
         key: Any = None,
         fold_levels: bool = True,
         scale: str | None = "auto",
@@ -159,6 +168,9 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self.categorical = categorical
         self.numeric = numeric
         self.ignore = ignore
+        self.ordered = ordered
+        self.cyclic = cyclic
+        self.location = location
         self.key = key
         self.fold_levels = fold_levels
         self.scale = scale
@@ -192,7 +204,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         sample_weight : array or column name, optional
         **read_options
             For files: `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst`,
-            `missing` and `storage_options`. Every method that takes a table takes these too.
+            `sheet`, `missing` and `storage_options`. Every method that takes a table takes these too.
         """
         given = self.get_params(deep=False)
         if isinstance(self.init, KPrototypes):
@@ -209,12 +221,12 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             )
         model, labels = fit(replace(table, keeping=True), settings)
         self._adopt(model)
-        if table.source.in_memory:
+        if table.source.eager:
             self.labels_ = labels
         else:
             self._table = replace(table, weights=None)
         options = {name: value for name, value in read_options.items() if name != "storage_options"}
-        small = None if table.source.in_memory or table.source.frame is not None else labels
+        small = None if table.source.eager or table.source.frame is not None else labels
         self._origin = Origin(local_inputs(X), options, table.stamp, small)
         return self
 
@@ -387,8 +399,9 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             del parameters["init"]
         if not isinstance(self.random_state, int | np.integer):
             del parameters["random_state"]
-        if isinstance(self.column_weights, Mapping):
-            parameters["column_weights"] = {str(name): weight for name, weight in self.column_weights.items()}
+        for option, given in parameters.items():
+            if isinstance(given, Mapping):
+                parameters[option] = {str(name): value for name, value in given.items()}
         save_model(self._fitted(), parameters, path)
 
     def __getstate__(self) -> dict[str, Any]:

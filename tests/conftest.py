@@ -22,17 +22,19 @@ MEASURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g
 
 @pytest.fixture
 def s3():
-    """An S3 server on loopback, with one bucket. It throttles the requests that `throttle` picks."""
+    """An S3 server on loopback, with one bucket. It throttles what `throttle` picks, and counts `sent`."""
     import s3fs
     from moto.backends import get_backend
     from moto.server import create_backend_app
     from werkzeug.serving import make_server
 
-    backend, s3 = create_backend_app("s3"), SimpleNamespace(throttle=lambda request: False)
+    backend, s3 = create_backend_app("s3"), SimpleNamespace(throttle=lambda request: False, sent=[])
 
     def serve(request, respond):
         if not s3.throttle(request):
-            return backend(request, respond)
+            body = b"".join(backend(request, respond))
+            s3.sent.append(len(body))
+            return [body]
         respond("503 Slow Down", [("Content-Type", "application/xml")])
         body = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
         return [] if request["REQUEST_METHOD"] == "HEAD" else [body]

@@ -11,8 +11,8 @@ import daskproto as dp
 from daskproto.cli import main
 from tests.tables import blobs
 
-EMAILS = [f"user{row % 200}@example.org" for row in range(2000)]
-EMAILS[:20] = ["shared@example.org"] * 20
+EMAILS = [f"user{row % 200}@work" for row in range(2000)]
+EMAILS[:20] = ["shared@work"] * 20
 FRAME = blobs().assign(email=EMAILS, phone=5_550_100_000 + np.arange(2000) * 7)
 
 
@@ -34,7 +34,7 @@ def test_rare_levels_of_a_left_out_column_are_pooled(params, stored, ordered):
     emails = model.profile().query("column == 'email'")
     assert (emails["share"] * emails["size"]).groupby(emails["level"]).sum().round().to_dict() == {
         "(other)": 1980,
-        "shared@example.org": 20,
+        "shared@work": 20,
     }
 
 

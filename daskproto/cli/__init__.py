@@ -5,24 +5,26 @@ import re
 import signal
 import sys
 import warnings
+from ast import literal_eval
 from collections.abc import Sequence
+from contextlib import suppress
 
+from ..flags import as_flag
 from .arguments import FLAGS, parser
 
-KEYWORD = re.compile(rf"\b({'|'.join(FLAGS)})=(\[[^\]]*\]|'[^']*'|\w+)?")
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+KEYWORD = re.compile(rf"\b({'|'.join(FLAGS)})=(\[(?:{QUOTED}|[^\]'\"])*\]|{QUOTED}|\w+)?")
 
 
-def as_flag(match: re.Match[str]) -> str:
-    name, value = match[1].replace("_", "-"), (match[2] or "").strip("[]").replace("', '", ",")
-    if value in ("True", "False"):
-        return f"--{name}" if value == "True" else f"--no-{name}"
-    value = re.sub(r"^'([\w-]+)'$", r"\1", value)
-    return f"--{name} {'none' if value == 'None' else value}".strip()
+def respelt(keyword: re.Match[str]) -> str:
+    with suppress(ValueError, SyntaxError):
+        return as_flag(keyword[1], literal_eval(keyword[2] or ""))
+    return keyword[0] if keyword[2] else f"--{keyword[1].replace('_', '-')}"
 
 
 def one_line(message: object) -> str:
     """Put a message on one line, with Python's keywords as the command line spells them."""
-    line = KEYWORD.sub(as_flag, " ".join(str(message).splitlines()))
+    line = KEYWORD.sub(respelt, " ".join(str(message).splitlines()))
     return re.sub(r"[\0-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], line)
 
 

@@ -2,14 +2,12 @@
 
 import argparse
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 from .. import __version__
-
-
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+from ..flags import split
 
 
 def either(words: tuple[str, ...], convert: Callable[[str], Any] | None = None) -> dict[str, Any]:
@@ -25,7 +23,7 @@ def either(words: tuple[str, ...], convert: Callable[[str], Any] | None = None) 
         None: (),
         int: ("N",),
         float: ("X",),
-        names: ("A,B",),
+        split: ("A,B",),
         weights: ("A=2,B=1",),
         counts: ("N", "2..20"),
     }
@@ -38,14 +36,45 @@ def counts(text: str) -> int | range:
 
 
 def weights(text: str) -> dict[str, float]:
-    return {name: float(weight) for name, weight in (pair.rsplit("=", 1) for pair in names(text))}
+    return {name: float(weight) for name, weight in (pair.rsplit("=", 1) for pair in split(text))}
+
+
+def by_column(text: str) -> dict[str, list[str]]:
+    """Read `a,b=x,y`: the columns a and b each have the values x and y."""
+    if not (parts := re.fullmatch(r'((?:"[^"]*"|[^=])+)=(.+)', text)):
+        raise argparse.ArgumentTypeError(f"give a column and its values, as in size=S,M,L, not {text!r}")
+    return dict.fromkeys(split(parts[1]), split(parts[2]))
+
+
+def periods(text: str) -> dict[str, Any]:
+    if text.count("=") > 1:
+        return weights(text)
+    return {name: values if values[1:] else float(values[0]) for name, values in by_column(text).items()}
+
+
+def markers(text: str) -> list[str] | dict[str, list[str]]:
+    return by_column(text) if "=" in text.strip("=") else split(text)
+
+
+def rows(text: str) -> int | list[int]:
+    return int(text) if text.isdecimal() else list(map(int, split(text.strip("[]"))))
+
+
+class Merge(argparse.Action):
+    """Let an option be given several times."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, type(values)())
+        if type(earlier) is not type(values):
+            parser.error(f"give {option_string} either by column or for all columns")
+        setattr(namespace, self.dest, earlier | values if isinstance(values, dict) else earlier + values)
 
 
 def character(text: str) -> str:
     return "\t" if text in (r"\t", "tab") else text
 
 
-NAMES = {"type": names, "action": "extend", "metavar": "A,B"}
+NAMES = {"type": split, "action": "extend", "metavar": "A,B"}
 COUNT = {"type": int, "metavar": "N"}
 SWITCH = {"action": argparse.BooleanOptionalAction}
 Group = dict[str, tuple[str, dict[str, Any]]]
@@ -55,6 +84,9 @@ ROLES: Group = KEY | {
     "categorical": ("columns to treat as categories", NAMES),
     "numeric": ("columns to treat as numbers", NAMES),
     "ignore": ("columns to leave out of the clustering", NAMES),
+    "ordered": ("the order of a column's levels", {"type": by_column, "action": Merge, "metavar": "A=X,Y,Z"}),
+    "cyclic": ("a circle's period, or its levels", {"type": periods, "action": Merge, "metavar": "A=24"}),
+    "location": ("degrees on the sphere", {"type": split, "metavar": "LAT,LON"}),
     "fold_levels": ("make one level of values that differ only in case or spaces (on)", SWITCH),
 }
 OBJECTIVE: Group = {
@@ -65,7 +97,7 @@ OBJECTIVE: Group = {
     "gamma": ("the cost of one category that differs (auto)", either(("auto",), float)),
     "column_weights": ("weights of columns (auto)", either(("auto", "entropy", "none"), weights)),
     "coordinates": ("number columns that share one scale", NAMES),
-    "log": ("skewed number columns to compress first", either(("auto",), names)),
+    "log": ("skewed number columns to compress first", either(("auto",), split)),
     "dissimilarity": ("the cost of categories (auto)", either(("auto", "matching", "frequency", "hybrid"))),
 }
 SEARCH: Group = {
@@ -93,10 +125,11 @@ READING: Group = {
     "decimal": ("the decimal mark", {}),
     "thousands": ("the thousands mark", {}),
     "header": ("the header's row, from 0", either(("none", "infer"), int)),
-    "skiprows": ("lines to skip first", COUNT),
+    "skiprows": ("lines to skip first, or a list of lines from 0", {"type": rows, "metavar": "N|1,2|[1]"}),
+    "sheet": ("a workbook's sheet, by name or from 0", {}),
     "encoding": ("the encoding (utf-8)", {}),
     "dayfirst": ("read 01/02/2024 as 1 February", SWITCH),
-    "missing": ("more markers of a missing value", NAMES),
+    "missing": ("values that stand for missing", {"type": markers, "action": Merge, "metavar": "X,Y|A=X,Y"}),
 } | STORAGE
 CHUNKS: Group = {"chunk_rows": ("rows to a chunk", COUNT)}
 WRITING: Group = CHUNKS | {
@@ -110,7 +143,7 @@ RUNNING: Group = {
     "progress": ("show progress (on a terminal)", SWITCH),
 }
 FLAGS = [*ROLES, *OBJECTIVE, *SEARCH, *READING, *WRITING]
-INPUT: dict[str, Any] = {"nargs": "+", "help": "a store, or CSV, TSV or Parquet files, folders or patterns"}
+INPUT: dict[str, Any] = {"nargs": "+", "help": "a store, or files, folders or patterns"}
 
 
 def parser() -> argparse.ArgumentParser:

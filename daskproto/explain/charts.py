@@ -2,18 +2,23 @@
 
 import base64
 import io
+import re
 import warnings
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from ..kernels.arrays import Array, Metric
 from ..model.model import Model, Scores
+from ..model.tally import Sample
+from ..schema.angles import Sphere
 from ..solver.points import Points
 
 INK = "#1f2933"
+NORTHWARD = r"(^|[^a-z])(lat|north|y$)|latitude"  # names of a map's upward axis
 MOST_AXES = 400  # that the 2-D view is projected from
 
 
@@ -54,9 +59,38 @@ def project(sample: Points, metric: Metric) -> Array:
     return points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
 
 
-def draw_sample(model: Model, labels: Array, places: Array, titles: list[str], equal: bool) -> Figure:
-    figure = Figure(figsize=(8, 6.5 if equal else 4.6))
+def degrees(value: float, sides: str) -> str:
+    """Write a latitude with `sides` "SN", or a longitude with "WE"."""
+    value = (value + 180) % 360 - 180
+    return f"{abs(value):.7g}°{sides[int(value > 0)] if value % 180 else ''}"
+
+
+def lay_out(axes: Axes, model: Model, sample: Sample) -> Array:
+    """Give each sampled row its place in the picture, and label the axes. North is up."""
+    objective = model.objective
+    values = dict(zip((column.name for column in objective.numbers), sample.values.T, strict=True))
+    for number in objective.encoder.numbers:
+        if isinstance(centre := number.curve, Sphere):
+            latitudes, longitudes = (values[name] for name in number.names)
+            axes.set_aspect(1 / max(centre.tilt[0], 0.3), "datalim")
+            axes.xaxis.set_major_formatter(lambda value, _: degrees(value, "WE"))
+            axes.yaxis.set_major_formatter(lambda value, _: degrees(value, "SN") if abs(value) <= 90 else "")
+            west = centre.longitude - 180
+            return np.column_stack([(longitudes - west) % 360 + west, latitudes])
+    if len(names := objective.coordinates[:2]) == 2:
+        across, up = names[::-1] if re.search(NORTHWARD, names[0].lower()) else names
+        axes.set_aspect("equal", "datalim")
+        axes.set_xlabel(across, parse_math=False)
+        axes.set_ylabel(up, parse_math=False)
+        return np.column_stack([values[across], values[up]])
+    axes.set(xticks=[], yticks=[], xlabel="first direction", ylabel="second direction")
+    return project(sample.points, model.metric)
+
+
+def draw_sample(model: Model, sample: Sample) -> Figure:
+    figure = Figure(figsize=(8, 6.5 if model.objective.mapped else 4.6))
     axes, colours = figure.add_axes((0.11, 0.12, 0.87, 0.86)), np.array(cluster_colours(model.prototypes.k))
+    places, labels = lay_out(axes, model, sample), sample.labels
     size = float(np.clip(8000 / len(labels), 5, 24))
     axes.scatter(places[:, 0], places[:, 1], c=colours[labels], s=size, linewidths=0, alpha=0.7)
     known = ~np.isnan(places).any(axis=1)
@@ -64,13 +98,7 @@ def draw_sample(model: Model, labels: Array, places: Array, titles: list[str], e
         box = {"boxstyle": "circle,pad=0.25", "fc": "white", "ec": colours[cluster], "lw": 1.5}
         x, y = np.median(places[known & (labels == cluster)], axis=0)
         axes.text(x, y, str(cluster), ha="center", va="center", fontsize=8, color=INK, bbox=box)
-    axes.set_xlabel(titles[0], parse_math=False)
-    axes.set_ylabel(titles[1], parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
-    if equal:
-        axes.set_aspect("equal", "datalim")
-    else:
-        axes.set(xticks=[], yticks=[])
     return figure
 
 

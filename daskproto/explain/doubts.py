@@ -1,15 +1,15 @@
 """Signs that a result is an accident of the search or of the columns."""
 
 import re
-import shlex
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ..flags import as_flag
 from ..kernels.arrays import Array
 from ..model.model import Model
 from ..model.tally import Sample
@@ -36,16 +36,16 @@ CODE_NAME = re.compile(
 class Doubt(NamedTuple):
     seen: str
     advice: str
-    option: str = ""  # the parameter that follows the advice, when it is given these columns
-    columns: Sequence[str] = ()
+    option: str = ""  # the parameter that follows the advice, when it is given this value
+    value: Any = None
 
     @property
     def argument(self) -> str:
-        return f"{self.option}={list(self.columns)}"
+        return f"{self.option}={self.value!r}"
 
     @property
     def flag(self) -> str:
-        return f"--{self.option} {shlex.quote(','.join(self.columns))}"
+        return as_flag(self.option, self.value)
 
     def remedy(self, *syntaxes: str) -> str:
         """Give the advice, ending in its `argument`, its `flag` or both."""
@@ -77,7 +77,7 @@ def instability(model: Model, sample: Sample) -> Iterator[Doubt]:
 
 def tiny_clusters(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
     shares = model.sizes / model.sizes.sum()
-    linear = {number.column.name for number in model.objective.encoder.numbers if number.curve == LINEAR}
+    linear = {number.names[0] for number in model.objective.encoder.numbers if number.curve == LINEAR}
     gaps, causes = np.abs([departure(view) for view in numbers]), dict[str, list[str]]()
     for cluster in np.flatnonzero((shares > 0) & (shares < TINY)) if numbers else ():
         column = numbers[gaps[:, cluster].argmax()].column
@@ -143,7 +143,7 @@ def may_be_codes(view: NumberView) -> bool:
 
 
 def possible_codes(numbers: list[NumberView]) -> Iterator[Doubt]:
-    if names := [view.column.name for view in numbers if may_be_codes(view)]:
+    if names := [view.column.name for view in numbers if not view.angular and may_be_codes(view)]:
         yield Doubt(
             f"Clustered as numbers, but with so few whole values that they may be codes: {some(names)}.",
             "If the values are labels and not amounts, pass",
@@ -152,20 +152,30 @@ def possible_codes(numbers: list[NumberView]) -> Iterator[Doubt]:
         )
 
 
-def sentinels(numbers: list[NumberView]) -> Iterator[Doubt]:
+def sentinel_values(view: NumberView) -> Iterator[int]:
     """Find a much-repeated 999 or the like, which is far from the other values or alone below 0."""
-    for view in numbers:
-        values, counts = sampled_counts(view)
-        for end, others in ((0, values[1:]), (-1, values[:-1])) if len(values) > 3 else ():
-            value = f"{values[end]:.15g}"
-            apart = np.abs(others - values[end]).min() > np.ptp(others) or values[end] < 0 <= others[0]
-            if SENTINEL.fullmatch(value) and apart and counts[end] >= max(3, counts.sum() / 200):
-                yield Doubt(
-                    f"{view.column.name} = {value} may stand for no value, yet it is clustered as an amount.",
-                    "Blank it in the table, or leave the column out with",
-                    "ignore",
-                    [view.column.name],
-                )
+    values, counts = sampled_counts(view)
+    for end, others in ((0, values[1:]), (-1, values[:-1])) if len(values) > 2 else ():
+        value, gap = values[end], np.abs(others - values[end]).min()
+        far = len(others) > 2 and gap > np.ptp(others)
+        alone = value < 0 <= others[0] and others[-1] != -value  # -1, 0 and 1 are a scale
+        if (
+            SENTINEL.fullmatch(f"{value:.15g}")
+            and (far or alone)
+            and counts[end] >= max(3, counts.sum() / 200)
+        ):
+            yield int(value)
+
+
+def sentinels(numbers: list[NumberView]) -> Iterator[Doubt]:
+    if found := {view.column.name: values for view in numbers if (values := list(sentinel_values(view)))}:
+        named = some([f"{name} = {value}" for name, values in found.items() for value in values])
+        yield Doubt(
+            f"Clustered as amounts, though they may stand for no value: {named}.",
+            "If they do, read the table with",
+            "missing",
+            found,
+        )
 
 
 def missing_answers(found: list[NumberView | LevelView]) -> Iterator[Doubt]:

@@ -10,7 +10,7 @@ import pandas as pd
 from ..kernels.arrays import Array, Totals
 from ..model.model import Model
 from ..schema.encoder import Encoder
-from ..solver.centres import centres, costs_by_column, ratio
+from ..solver.centres import centres, costs_by_column, moments, ratio
 from ..table.column import Column
 from ..table.values import shown
 
@@ -23,6 +23,8 @@ class NumberView(NamedTuple):
     spreads: Array
     missing: Array
     sampled: Array | None  # the sample's values
+    departures: Array  # of the clusters from the table, in its deviations; for angles, in any direction
+    angular: bool = False
 
 
 class LevelView(NamedTuple):
@@ -40,7 +42,33 @@ def number_views(model: Model) -> Iterator[NumberView]:
         known = np.where(weights[place] > 0, 1, np.nan)
         missing = ratio(np.maximum(sizes - weights[place], 0), sizes)
         sampled = model.sample.values[:, place] if model.sample else None
-        yield NumberView(column, means[place] * known, np.sqrt(variances[place]) * known, missing, sampled)
+        middles, deviations = means[place] * known, np.sqrt(variances[place]) * known
+        departures = np.nan_to_num((middles[:-1] - middles[-1]) / (deviations[-1] or 1))
+        yield NumberView(column, middles, deviations, missing, sampled, departures)
+
+
+def whole_of(totals: Totals) -> Totals:
+    return Totals(*(field.sum(axis=0, keepdims=True) for field in totals))
+
+
+def angular_views(model: Model, plain: dict[str, NumberView]) -> Iterator[NumberView]:
+    """Describe angles by their mean direction. The spread is about that, along the chord."""
+    encoder, totals = model.objective.encoder, model.tally.totals
+    stacked = map(np.vstack, zip(moments(totals), moments(whole_of(totals)), strict=True))
+    for number, means, variances in zip(encoder.numbers, *map(encoder.by_number, stacked), strict=True):
+        if not number.curve.radian:
+            continue
+        radii = np.sqrt(variances.sum(axis=1))
+        spreads = radii / number.dimensions[0].factor * number.curve.radian
+        departures = np.linalg.norm(means[:-1] - means[-1], axis=1) / (radii[-1] or 1)
+        for name, values in zip(number.names, number.decode(means), strict=True):
+            known = np.where(np.isnan(plain[name].means), np.nan, 1)
+            yield plain[name]._replace(
+                means=values * known,
+                spreads=spreads * known,
+                departures=np.nan_to_num(departures * known[:-1]),
+                angular=True,
+            )
 
 
 def level_views(encoder: Encoder, counts: Array, sizes: Array, codes: Array | None) -> Iterator[LevelView]:
@@ -55,8 +83,10 @@ def views(model: Model) -> list[NumberView | LevelView]:
     """Describe every column that has totals, in the table's order."""
     objective, tally, sample = model.objective, model.tally, model.sample
     codes, described_codes = (sample.points.codes, sample.described_codes) if sample else (None, None)
+    numbers = {view.column.name: view for view in number_views(model)}
     every: list[NumberView | LevelView] = [
-        *number_views(model),
+        *numbers.values(),
+        *angular_views(model, numbers),
         *level_views(objective.encoder, tally.totals.level_counts, model.sizes, codes),
         *level_views(objective.described_encoder, tally.described_counts, model.sizes, described_codes),
     ]
@@ -105,16 +135,17 @@ def profile(model: Model) -> pd.DataFrame:
 def importances(model: Model) -> pd.Series:
     """Give each column's share of the fall in cost, from one cluster to the model's."""
     schema, metric, clusters = model.objective.schema, model.metric, model.tally.totals
-    whole = Totals(*(field.sum(axis=0, keepdims=True) for field in clusters))
     dissimilarity = model.objective.dissimilarity
     update = (
         dissimilarity.update if dissimilarity.descends else centres
     )  # the hybrid cost needs rival clusters
     before, after = (
-        costs_by_column(totals, update(totals, metric), metric).sum(axis=0) for totals in (whole, clusters)
+        costs_by_column(totals, update(totals, metric), metric).sum(axis=0)
+        for totals in (whole_of(clusters), clusters)
     )
     falls = pd.Series(np.maximum(before - after, 0)).groupby(model.objective.encoder.owners).sum()
-    shares = falls / (falls.sum() or 1)
+    shares = (falls / (falls.sum() or 1)).to_dict()
+    shares |= {name: shares[schema.location[0]] / 2 for name in schema.location}
     return pd.Series(
         {schema.alias(column.name): shares[column.name] for column in schema.features}, name="importance"
     )

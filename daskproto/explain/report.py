@@ -42,7 +42,7 @@ def detail(view: NumberView | LevelView, cluster: int, sample: Sample | None) ->
         here = f"mixed ({mode})" if 0 < view.shares[cluster].max() < 0.5 else mode
         return view.column.name, here, "", words.mode_text(view, -1)
     middle = np.nan
-    if sample and view.sampled is not None:
+    if sample and view.sampled is not None and not view.angular:
         known = (sample.labels == cluster) & ~np.isnan(view.sampled)
         middle = median(view.sampled[known], sample.points.weights[known], np.nan)
     here, typical, overall = (
@@ -70,6 +70,10 @@ def treatment(objective: Objective, column: Column) -> str:
         how = [f"category of {len(column.levels or ()):,} levels"]
     elif column.ordered:
         how = ["ordered levels, by rank"]
+    if period := objective.schema.cyclic.get(column.name):
+        how.append(f"on a circle of {period:g}")
+    if column.name in objective.schema.location:
+        how = ["location, on the sphere"]
     if column.name in objective.coordinates:
         how.append("coordinate")
     if (weight := objective.weights[column.name]) != 1:
@@ -78,12 +82,7 @@ def treatment(objective: Objective, column: Column) -> str:
 
 
 def picture(model: Model, sample: Sample) -> str:
-    axes, names = model.objective.coordinates[:2], [column.name for column in model.objective.numbers]
-    if len(axes) == 2:
-        places = sample.values[:, [names.index(name) for name in axes]]
-        return charts.embedded(charts.draw_sample(model, sample.labels, places, axes, True))
-    places, axes = charts.project(sample.points, model.metric), ["first direction", "second direction"]
-    return charts.embedded(charts.draw_sample(model, sample.labels, places, axes, False))
+    return charts.embedded(charts.draw_sample(model, sample))
 
 
 def n_missing(view: NumberView | LevelView, n_rows: float) -> int:

@@ -30,7 +30,7 @@ def percent(share: float) -> str:
 
 
 def value_text(value: Any, spread: float = 0) -> str:
-    """Write one value; `spread` is its column's deviation, which says how exact a time need be."""
+    """Write one value. `spread`, its column's deviation, tells a year, and how exact a time need be."""
     if isinstance(value, pd.Timestamp):
         whole_days = spread > 3 * 86_400 or value == value.normalize()
         return value.strftime("%Y-%m-%d" if whole_days else "%Y-%m-%d %H:%M:%S")
@@ -38,7 +38,10 @@ def value_text(value: Any, spread: float = 0) -> str:
         return str(value.round("s") if spread > 20 else value).removeprefix("0 days ")
     if value is None or value is pd.NaT:
         return "(missing)"
-    return figure(value) if isinstance(value, float) else printable(str(value))
+    if isinstance(value, float):
+        may_be_year = 1000 <= value <= 2200 and spread < 150
+        return f"{value:.0f}" if may_be_year else figure(value)
+    return printable(str(value))
 
 
 def number_text(view: NumberView, value: float) -> str:
@@ -48,7 +51,8 @@ def number_text(view: NumberView, value: float) -> str:
 
 
 def level_text(view: LevelView, code: int) -> str:
-    return value_text(view.column.show_levels(np.array([code]))[0])
+    level = view.column.show_levels(np.array([code]))[0]
+    return f"{level:.15g}" if isinstance(level, float) else value_text(level)
 
 
 def mode_text(view: LevelView, cluster: int) -> str:
@@ -61,14 +65,16 @@ def departure(view: NumberView | LevelView) -> np.ndarray:
     """Give each cluster's distance from the whole table: in deviations, or as the share that differs."""
     if isinstance(view, LevelView):
         return np.abs(view.shares[:-1] - view.shares[-1]).sum(axis=1) / 2
-    return np.nan_to_num((view.means[:-1] - view.means[-1]) / (view.spreads[-1] or 1))
+    return view.departures
 
 
 def trait(view: NumberView | LevelView, cluster: int) -> tuple[float, str, str]:
     """Give how strongly a column sets a cluster apart, a few words for it, and the figures behind them."""
     name = view.column.name
     if isinstance(view, NumberView):
-        gap = departure(view)[cluster]
+        gap = view.departures[cluster]
+        if view.angular:
+            return gap, f"{name} around {number_text(view, view.means[cluster])}", "on a circle"
         below, above = ("early", "late") if view.column.kind is Kind.DATE else ("low", "high")
         words = f"{'very ' if abs(gap) > 2 else ''}{above if gap > 0 else below} {name}"
         return (

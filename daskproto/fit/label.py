@@ -26,7 +26,8 @@ def edited_columns(model: Model, table: Table) -> Iterator[str]:
     objective, (totals, spreads, described_counts) = model.objective, model.tally
     every_row = model.sizes.sum() == table.n_rows  # blank rows may have values in the columns left out
     for column, weight, mean, variance in zip(objective.numbers, *spreads.pooled(), strict=True):
-        if (stored := table.schema.columns[column.name].moments) and (every_row or not column.reason):
+        stored = None if column.name in table.source.converters else table.schema.columns[column.name].moments
+        if stored and (every_row or not column.reason):
             gap = max(abs(mean - stored.mean), abs(math.sqrt(variance) - stored.deviation))
             if weight != stored.weight or gap > 1e-7 * stored.deviation + 1e-13 * abs(stored.mean):
                 yield column.name

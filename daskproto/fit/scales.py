@@ -1,12 +1,11 @@
-"""How much each clustered column counts: its curve, its scale and its weight."""
+"""How much each clustered column counts: its curve and its scale, with its weight built in."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.tiles import FARTHEST
 from ..model.objective import COMPRESSED
-from ..schema.choices import resolve
 from ..schema.curves import LINEAR, Bounded, Curve, Log
 from ..schema.encoder import Dimension, Encoder, Number
 from ..schema.moments import MeasureNumbers
@@ -15,10 +14,12 @@ from ..table.column import Column, Moments, Usage
 from ..table.schema import Schema
 from ..table.table import Table
 from ..table.values import Kind
+from .angles import fix_angles
 from .robust import robust_curve, tail_pivot
 from .sampled import Sampled, Values
-from .settings import Scale, Settings
-from .votes import Vote, votes
+from .settings import Scale, Settings, clustered
+from .votes import Vote
+from .weights import fix_weights, level_shares
 
 SILENT = 2.0**-90  # a factor for columns of weight 0: their means survive, and their squares underflow
 NO_VALUES = Moments(0, 0, 0, 0, 0, 0, False, 0, 1)
@@ -42,35 +43,10 @@ class Scaled(NamedTuple):
     votes: dict[str, Vote]
 
 
-def shares(column: Column) -> np.ndarray:
-    counts = np.array(column.counts)
-    return counts[counts > 0] / counts.sum()
-
-
 def auto_gamma(variances: list[float], categories: list[Column]) -> float:
     variances = [variance for variance in variances if variance > 0]
-    impurities = [1 - (held**2).sum() for held in map(shares, categories) if len(held) > 1]
+    impurities = [1 - (held**2).sum() for held in map(level_shares, categories) if len(held) > 1]
     return float(np.mean(variances) / np.mean(impurities)) if variances and impurities else 1.0
-
-
-def entropy_weights(categories: list[Column]) -> dict[str, float]:
-    redundancy = {
-        column.name: 1 + (held := shares(column)) @ np.log2(held) / len(held) for column in categories
-    }
-    return {
-        name: float(value * len(redundancy) / sum(redundancy.values())) for name, value in redundancy.items()
-    }
-
-
-def clustered(given: list[Any], option: str, schema: Schema, usage: Usage | None = None) -> list[str]:
-    """Resolve the columns that an option names, which have to be clustered, and perhaps as `usage`."""
-    names = [resolve(item, schema, option) for item in given]
-    for column in map(schema.columns.__getitem__, names):
-        if column.reason or usage not in (None, column.usage):
-            raise ValueError(
-                f"{option} names {column.name!r}, which is not clustered{' as a number' if usage else ''}."
-            )
-    return names
 
 
 def is_amount(number: Column) -> bool:
@@ -130,9 +106,13 @@ def check_range(spans: dict[str, float]) -> None:
 
 
 def fix_curves(
-    table: Table, schema: Schema, coordinates: list[str], known: dict[str, Values], settings: Settings
+    table: Table,
+    schema: Schema,
+    numbers: list[Column],
+    coordinates: list[str],
+    known: dict[str, Values],
+    settings: Settings,
 ) -> tuple[dict[str, Curve], dict[str, Extent]]:
-    numbers = [column for column in schema.features if column.usage is Usage.NUMERIC]
     curves = choose_curves(schema, numbers, coordinates, settings)
     for column in numbers:
         if settings.scale is Scale.ROBUST and column.name not in coordinates:
@@ -152,48 +132,36 @@ def fix_curves(
     return curves, extents
 
 
-def fix_votes(
-    schema: Schema,
-    coordinates: list[str],
-    sample: Sampled | None,
-    numbers: dict[str, tuple[Values, Curve]],
-    settings: Settings,
-) -> dict[str, Vote]:
-    names, given = [column.name for column in schema.features], settings.column_weights
-    fixed = dict(zip(clustered(list(given), "column_weights", schema), given.values(), strict=True))
-    found = {name: Vote(1.0, []) for name in names}
-    if settings.entropy:
-        categories = [column for column in schema.features if column.usage is Usage.CATEGORICAL]
-        found |= {name: Vote(weight, []) for name, weight in entropy_weights(categories).items()}
-    if settings.voting and sample:
-        voted = votes([name for name in names if fixed.get(name) != 0], sample, numbers)
-        found |= {name: vote for name, vote in voted.items() if name not in coordinates}
-    return found | {name: Vote(weight, ["weighted as given"]) for name, weight in fixed.items()}
-
-
 def fix_encoder(table: Table, schema: Schema, settings: Settings) -> Scaled:
     numbers, categories = ([column for column in schema.features if column.usage is usage] for usage in Usage)
+    plain = [column for column in numbers if column.name not in (*schema.cyclic, *schema.location)]
     coordinates = clustered(settings.coordinates, "coordinates", schema, Usage.NUMERIC)
-    sample, known = None, {}
-    if settings.voting or settings.scale is Scale.ROBUST:
+    robust, sample, known, angles = settings.scale is Scale.ROBUST, None, {}, list[Number]()
+    if settings.voting or robust or plain != numbers:
         sample = Sampled.of(table, schema.features, settings.folding)
-        known = {each.name: Values.of(sample.columns[each.name], sample.weights) for each in numbers}
-    curves, extents = fix_curves(table, schema, coordinates, known, settings)
-    variances = [(of.deviation / of.scale) ** 2 for of in extents.values()]
+        angles, stand_ins = fix_angles(schema, sample, robust)
+        sample.columns.update(stand_ins)
+        ranked = [column.name for column in numbers if column.name not in schema.location]
+        known = {name: Values.of(sample.columns[name], sample.weights) for name in ranked}
+    curves, extents = fix_curves(table, schema, plain, coordinates, known, settings)
+    variances = [(of.deviation / of.scale) ** 2 for of in extents.values()] + [1.0] * len(angles)
     gamma = auto_gamma(variances, categories) if settings.gamma is None else settings.gamma
-    voted = fix_votes(
-        schema, coordinates, sample, {name: (known[name], curves[name]) for name in known}, settings
-    )
+    voters = {name: (values, curves.get(name, LINEAR)) for name, values in known.items()}
+    voted = fix_weights(schema, coordinates, sample, voters, settings)
 
-    factors = {name: (voted[name].weight ** 0.5 or SILENT) / of.scale for name, of in extents.items()}
-    check_range({name: of.span * factors[name] for name, of in extents.items() if voted[name].weight})
+    roots = {name: vote.weight**0.5 or SILENT for name, vote in voted.items()}
+    check_range(
+        {name: of.span * roots[name] / of.scale for name, of in extents.items() if voted[name].weight}
+    )
     encoded = []
-    for column in numbers:
-        of, factor = extents[column.name], factors[column.name]
+    for column in plain:
+        of = extents[column.name]
+        factor = roots[column.name] / of.scale
         dimension = Dimension(of.typical, factor, (of.mean - of.typical) * factor)
-        encoded.append(Number(column, curves[column.name], (dimension,)))
+        encoded.append(Number((column,), curves[column.name], (dimension,)))
         if curves[column.name].compresses:
             voted[column.name].reasons.insert(0, COMPRESSED)
+    encoded += [number.weighted(roots[number.names[0]]) for number in angles]
     level_weights = tuple(min(gamma * voted[column.name].weight, FARTHEST**2) for column in categories)
     encoder = Encoder(tuple(encoded), tuple(categories), level_weights, settings.folding)
     return Scaled(encoder, gamma, coordinates, voted)

@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ..schema.choices import Choices, listed
+from ..schema.choices import Choices, listed, resolve
 from ..solver.costs import DISSIMILARITIES
 from ..solver.lloyd import Rules
 from ..solver.pruning import Pruning
 from ..solver.rows import Method
+from ..table.column import Usage
+from ..table.schema import Schema
 from ..table.table import Table, check_chunk_rows
 from .checkpoint import Checkpoint
 
-ROLE_PARAMETERS = ("key", "columns", "categorical", "numeric", "ignore")
+ROLE_PARAMETERS = ("key", "columns", "categorical", "numeric", "ignore", "ordered", "cyclic", "location")
 MOST_CLUSTERS = 10_000
 AUTO_CLUSTERS = range(2, 21)
 OBJECTIVES = {  # what "auto" stands for
@@ -150,6 +152,17 @@ class Settings:
         return (
             self.seeding is Seeding.PLUS_PLUS and self.n_init is None and self.strategy is not Strategy.LLOYD
         )
+
+
+def clustered(given: list[Any], option: str, schema: Schema, usage: Usage | None = None) -> list[str]:
+    """Resolve the columns that an option names, which have to be clustered, and perhaps as `usage`."""
+    names = [resolve(item, schema, option) for item in given]
+    for column in map(schema.columns.__getitem__, names):
+        angle = usage and column.name in (*schema.cyclic, *schema.location)
+        if column.reason or usage not in (None, column.usage) or angle:
+            how = f" as a {'plain ' if angle else ''}number" if usage else ""
+            raise ValueError(f"{option} names {column.name!r}, which is not clustered{how}.")
+    return names
 
 
 def checked_ks(given: Any) -> list[int]:

@@ -1,5 +1,8 @@
 """Starting prototypes that the user gives."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +15,7 @@ from ..schema.choices import Choices
 from ..schema.encoder import Encoder
 from ..solver.costs import MATCHING
 from ..solver.points import Points
+from ..table.column import Column
 from .settings import Settings
 
 
@@ -24,20 +28,24 @@ def from_frame(frame: pd.DataFrame, encoder: Encoder) -> Prototypes:
     return Points.pick(block, np.arange(len(frame))).prototypes(encoder.metric)
 
 
+def identity(columns: Sequence[Column]) -> tuple[Any, ...]:
+    return tuple((column.name, column.levels) for column in columns)
+
+
 def from_model(model: Model, objective: Objective) -> Prototypes:
     """Carry over what `prototypes_` rounds: the means of dates and ranks, and the levels' costs."""
     ours, theirs = objective.encoder, model.objective.encoder
     start = from_frame(model.frame(), ours)
-    our_means, their_means = ours.by_number(start.means), theirs.by_number(model.prototypes.means)
-    their_numbers = {number.column.name: number for number in theirs.numbers}
-    for number in ours.numbers:
-        name = number.column.name
-        if name in their_numbers and their_numbers[name].column.levels == number.column.levels:
-            our_means[name][:] = number.encode(their_numbers[name].decode(their_means[name]))
-    levels = [[(column.name, column.levels) for column in each.categories] for each in (theirs, ours)]
+    known = {
+        identity(number.columns): number.decode(means)
+        for number, means in zip(theirs.numbers, theirs.by_number(model.prototypes.means), strict=True)
+    }
+    for number, means in zip(ours.numbers, ours.by_number(start.means), strict=True):
+        if values := known.get(identity(number.columns)):
+            means[:] = number.encode(*values)
     if (
         objective.dissimilarity is not MATCHING
-        and levels[0] == levels[1]
+        and identity(theirs.categories) == identity(ours.categories)
         and np.allclose(theirs.weights, ours.weights)
     ):
         return start._replace(table=model.prototypes.table, tabled=model.prototypes.tabled)

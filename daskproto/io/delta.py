@@ -5,6 +5,7 @@ from typing import Any
 
 from ..table.table import Table
 from .files import is_local
+from .formats import extra_library
 from .listing import natural_order
 from .parquet import from_parquet
 
@@ -28,19 +29,14 @@ def delta_options(storage_options: dict[str, Any]) -> dict[str, str]:
 
 
 def from_delta(fs: Any, root: str, storage_options: dict[str, Any], named: Collection[Any]) -> Table:
-    try:
-        from deltalake import DeltaTable
-        from deltalake.exceptions import DeltaError
-    except ImportError:
-        raise ValueError(
-            f"{root} is a Delta table. To read it, install the extra: pip install 'daskproto[delta]'."
-        ) from None
+    deltalake = extra_library("deltalake", f"{root} is a Delta table, which")
     from pyarrow.dataset import get_partition_keys
 
     address = root if is_local(fs) else fs.unstrip_protocol(root)
     try:
-        dataset = DeltaTable(address, storage_options=delta_options(storage_options)).to_pyarrow_dataset()
-    except DeltaError as error:
+        table = deltalake.DeltaTable(address, storage_options=delta_options(storage_options))
+        dataset = table.to_pyarrow_dataset()
+    except deltalake.exceptions.DeltaError as error:
         raise ValueError(f"The Delta table {root} cannot be read: {error} Export it as Parquet.") from None
     fragments = sorted(dataset.get_fragments(), key=lambda fragment: natural_order(fragment.path))
     files = {f"{root}/{each.path}": get_partition_keys(each.partition_expression) for each in fragments}

@@ -17,7 +17,7 @@ def filesystem(path: Any, storage_options: dict[str, Any] | None = None) -> tupl
     try:
         fs, within = fsspec.core.url_to_fs(path, **(storage_options or {}))
     except ImportError:
-        raise ValueError(f"Reading {path} needs its fsspec package; for S3, install daskproto[s3].") from None
+        raise ValueError(f"Reading {path} needs its fsspec package; for S3, `pip install s3fs`.") from None
     fs.invalidate_cache()
     return fs, within.rstrip("/")
 

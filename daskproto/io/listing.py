@@ -11,11 +11,10 @@ from urllib.parse import unquote
 from fsspec.utils import glob_translate
 
 from .files import info_of, is_local
+from .formats import Format, format_by_name, format_of
 
 log = logging.getLogger("daskproto")
-TEXT = re.compile(r"\.(csv|tsv|txt|tab|data|dat)(\.gz)?$", re.IGNORECASE)
-PARQUET = re.compile(r"\.(parquet|parq|pq)$", re.IGNORECASE)
-HIDDEN = re.compile(r"(^|/)[._][^/=]*(/|$)")
+HIDDEN = re.compile(r"(^|/)([._]|~\$)[^/=]*(/|$)|\.sas7bcat$")  # also Excel's locks and SAS's labels
 NO_TABLE = re.compile(
     r"(^|/)(readme|licen[cs]e)(\.txt)?$"
     r"|\.(md|rst|pdf|docx|html?|png|jpe?g|svg|json|ya?ml|toml|ini|log|crc|md5|sha256|names|py|ipynb|r|sh|sql)$",
@@ -40,10 +39,6 @@ def some(paths: Sequence[str]) -> str:
 def natural_order(path: str) -> str:
     """Sort part.2 before part.10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
-
-
-def is_parquet(fs: Any, path: str) -> bool:
-    return bool(PARQUET.search(path)) or (not TEXT.search(path) and fs.cat_file(path, 0, 4) == b"PAR1")
 
 
 def pattern_root(pattern: str) -> str:
@@ -75,23 +70,25 @@ def list_files(fs: Any, path: str) -> list[File]:
         raise FileNotFoundError(f"{path} does not exist.")
     refuse_versioned(fs, root, list(found))
     visible = sorted((name for name in found if not HIDDEN.search(name[len(root) :])), key=natural_order)
-    named = {name for name in visible if TEXT.search(name) or PARQUET.search(name)}
+    named = {name for name in visible if format_by_name(name)}
     visible = [name for name in visible if name in named or found[name]["size"]]  # not markers of folders
     if skipped := [name for name in visible if NO_TABLE.search(name)]:
         log.warning("Skipped files that hold no table: %s.", some(skipped))
     tables = [name for name in visible if not NO_TABLE.search(name)]
-    unknown = [name for name in tables if name not in named and not is_parquet(fs, name)]
+    unknown = [name for name in tables if name not in named and not format_of(fs, name)]
     if len(tables) == len(unknown):
-        raise ValueError(f"{path} is not a store, and holds no Parquet, CSV or TSV file.")
+        raise ValueError(
+            f"{path} is not a store, and holds no Parquet, CSV or other file that is named as a table."
+        )
     if unknown:
         raise ValueError(
-            f"{path} holds files that are not named as Parquet, CSV or TSV: {some(unknown)}. "
+            f"{path} holds files that are not named as tables: {some(unknown)}. "
             "Rename or move them, or give a pattern that matches only the table's files."
         )
     return [File(name, root) for name in tables]
 
 
-def list_table(fs: Any, paths: Sequence[str]) -> list[File]:
+def list_table(fs: Any, paths: Sequence[str]) -> tuple[Format, list[File]]:
     """List several files, folders or patterns as one table, which has one format and each file once."""
     files = [file for path in paths for file in list_files(fs, path)]
     seen: set[str] = set()
@@ -99,16 +96,16 @@ def list_table(fs: Any, paths: Sequence[str]) -> list[File]:
         if file.path in seen:
             raise ValueError(f"{file.path} is given twice, so its rows would count twice.")
         seen.add(file.path)
-    # A file without a suffix that a folder gave is already known to be Parquet.
-    text = [path for path, root in files if TEXT.search(path) or (path == root and not is_parquet(fs, path))]
-    if 0 < len(text) < len(files):
-        parquet = sorted(seen.difference(text))
-        raise ValueError(
-            f"The table mixes text files ({some(text)}) and Parquet ({some(parquet)}). "
-            "Give a pattern that matches one kind."
-        )
+    by_format: dict[Format, list[str]] = {}
+    for path, root in files:
+        # A file without a suffix that a folder gave is already known to be Parquet.
+        form = (format_of(fs, path) or Format.TEXT) if path == root else format_by_name(path)
+        by_format.setdefault(form or Format.PARQUET, []).append(path)
+    if len(by_format) > 1:
+        kinds = " and ".join(f"{form} files ({some(paths)})" for form, paths in by_format.items())
+        raise ValueError(f"The table mixes {kinds}. Give a pattern that matches one kind.")
     root = os.path.commonprefix([f"{file.root}/" for file in files]).rpartition("/")[0]
-    return [File(file.path, root) for file in files]
+    return next(iter(by_format)), [File(file.path, root) for file in files]
 
 
 def partition_values(files: Sequence[File]) -> list[dict[str, str | None]]:

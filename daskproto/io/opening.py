@@ -9,22 +9,33 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..schema.choices import Choices
+from ..schema.choices import Choices, resolve
+from ..schema.markers import with_markers
+from ..schema.orders import with_orders
 from ..schema.text import Spelling, type_text
 from ..table.table import Table
 from . import arrays, frames
 from .delta import from_delta
+from .feather import from_feather
 from .files import filesystem, info_of
-from .listing import is_parquet, list_table, partition_values, shown_path
+from .formats import Format
+from .headers import Dialect
+from .listing import File, list_table, partition_values, shown_path
 from .parquet import from_parquet
+from .statistical import from_statistical
 from .store.manifest import read_attributes
 from .store.reading import Store
-from .text.layout import Dialect
 from .text.spool import from_text
+from .workbooks import from_workbooks
 
 log = logging.getLogger("daskproto")
 DIALECT, SPELLING = ([field.name for field in fields(group)] for group in (Dialect, Spelling))
-READ_OPTIONS = (*DIALECT, *SPELLING, "storage_options")
+READ_OPTIONS = (*DIALECT, *SPELLING, "missing", "storage_options")
+DIALECT_USED = {
+    Format.TEXT: {"sep", "header", "skiprows", "encoding"},
+    Format.WORKBOOK: {"sheet", "header", "skiprows"},
+    Format.STATISTICAL: {"encoding"},
+}
 
 
 class ReadOptions(NamedTuple):
@@ -57,29 +68,42 @@ def local_inputs(data: Any) -> list[str]:
     return [filesystem(name)[1] for name in names if "://" not in name]
 
 
-def read_paths(given: list[Any], choices: Choices, options: ReadOptions, scratch: Path | None) -> Table:
+def read_files(
+    fs: Any, form: Format, files: list[File], choices: Choices, options: ReadOptions, scratch: Path | None
+) -> Table:
+    dialect, spelling, _ = options
+    if form is Format.TEXT:
+        return from_text(fs, files, dialect, spelling, choices, scratch)
+    if form is Format.WORKBOOK:
+        return from_workbooks(fs, files, dialect, spelling, choices)
+    if form is Format.STATISTICAL:
+        return from_statistical(fs, files, dialect.encoding, choices)
+    partitions = dict(zip((file.path for file in files), partition_values(files), strict=True))
+    return (from_parquet if form is Format.PARQUET else from_feather)(fs, partitions, choices.named)
+
+
+def read_paths(
+    given: list[Any], choices: Choices, options: ReadOptions, scratch: Path | None
+) -> tuple[Table, Format | None]:
     systems, paths = zip(*(filesystem(path, options.storage) for path in given), strict=True)
     fs, first = systems[0], paths[0]
     one_folder = len(given) == 1 and info_of(fs, first).get("type") == "directory"
     if one_folder and read_attributes(fs, first):
-        return Store(given[0], options.storage).table()
+        return Store(given[0], options.storage).table(), None
     if one_folder and any(info_of(fs, f"{first}/{name}") for name in ("zarr.json", ".zgroup")):
         import zarr
 
         from .store.arrays import zarr_store
 
-        return arrays.from_zarr_group(
-            zarr.open_group(zarr_store(fs, first, options.storage), mode="r"), choices.named
-        )
+        group = zarr.open_group(zarr_store(fs, first, options.storage), mode="r")
+        return arrays.from_zarr_group(group, choices.named), None
     if one_folder and info_of(fs, f"{first}/_delta_log"):
-        table = from_delta(fs, first, options.storage or {}, choices.named)
-    elif is_parquet(fs, (files := list_table(fs, paths))[0].path):
-        partitions = dict(zip((file.path for file in files), partition_values(files), strict=True))
-        table = from_parquet(fs, partitions, choices.named)
+        form, table = Format.PARQUET, from_delta(fs, first, options.storage or {}, choices.named)
     else:
-        table = from_text(fs, files, options.dialect, options.spelling, choices, scratch)
+        form, files = list_table(fs, paths)
+        table = read_files(fs, form, files, choices, options, scratch)
     shown = {shown_path(fs, path, given[0]): n_rows for path, n_rows in table.source.files.items()}
-    return replace(table, source=replace(table.source, files=shown))
+    return replace(table, source=replace(table.source, files=shown)), form
 
 
 def read_object(data: Any, choices: Choices) -> Table:
@@ -114,13 +138,21 @@ def open_table(
 ) -> Table:
     """Open any table. `scratch` is a folder for the parsed form of text files."""
     options, paths = ReadOptions.of(read_options), paths_in(data)
-    table = read_paths(paths, choices, options, scratch) if paths else read_object(data, choices)
+    choices = choices.with_missing(read_options.get("missing"))
+    table, form = (
+        read_paths(paths, choices, options, scratch) if paths else (read_object(data, choices), None)
+    )
+    if unused := read_options.keys() & set(DIALECT) - DIALECT_USED.get(form or Format.PARQUET, set()):
+        log.warning("Not used for this kind of table: %s.", ", ".join(sorted(unused)))
     schema = table.schema
-    if schema.from_text and not table.source.store:  # typed as it was parsed
-        return table
-    if unused := read_options.keys() & set(DIALECT):
-        log.warning("Not used, since the table is not a text file: %s.", ", ".join(sorted(unused)))
-    if "missing" in read_options:
-        log.warning("The table is not a text file, so missing= applies only to its columns of plain text.")
+    for option in "missing", "ordered":
+        for item in getattr(choices, option):
+            resolve(item, schema, option)
     choices = choices.among(schema.columns, schema.aliases)
-    return table if schema.positional else type_text(table, choices, options.spelling)
+    if (
+        form not in (Format.TEXT, Format.WORKBOOK) and not schema.positional
+    ):  # those are typed as they are read
+        table = type_text(table, choices, options.spelling)
+    if choices.missing or choices.missing_anywhere:
+        table = with_markers(table, {name: choices.markers(name) for name in schema.columns})
+    return with_orders(table, choices.ordered)

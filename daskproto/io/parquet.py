@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -19,12 +19,21 @@ from .types import common_types, pandas_types
 
 BATCH_ROWS = 2**19
 BATCH_VALUES = 2**23
+Fetched = dict[tuple[int, int], bytes]  # by where they start and stop in the file
 
 
 @contextmanager
-def open_parquet(fs: Any, path: str, **options: Any) -> Iterator[pq.ParquetFile]:
+def open_parquet(
+    fs: Any, path: str, fetched: Fetched | None = None, **options: Any
+) -> Iterator[pq.ParquetFile]:
+    """Left to itself, fsspec would read 50 MB ahead of every request."""
+    cache = (
+        {"cache_type": "parts", "cache_options": {"data": dict(fetched)}}
+        if fetched
+        else {"cache_type": "none"}
+    )
     try:
-        with pa.OSFile(path) if is_local(fs) else fs.open(path) as file:
+        with pa.OSFile(path) if is_local(fs) else fs.open(path, **cache) as file:
             yield pq.ParquetFile(
                 file,
                 buffer_size=2**20,
@@ -46,11 +55,30 @@ class RowGroup:
     number: int
     coded: list[str]  # text with so few values that it is best read as a dictionary
     constants: dict[str, Any]  # from the names of the folders above it
+    footer: pq.FileMetaData | None  # of a remote file, so that it is downloaded once
+    fetched: Fetched | None = None
+
+    def fetch(self, names: Sequence[str]) -> "RowGroup":
+        """Download some columns, still compressed, for all the tasks that need rows of them."""
+        assert self.footer
+        columns, ranges = column_chunks(self.footer.row_group(self.number)), list[tuple[int, int]]()
+        for start, stop in sorted(byte_range(columns[name]) for name in names if name in columns):
+            if ranges and start <= ranges[-1][1]:
+                start = ranges.pop()[0]
+            ranges.append((start, stop))
+        return replace(
+            self,
+            fetched={
+                (start, stop): self.fs.cat_file(self.path, start=start, end=stop) for start, stop in ranges
+            },
+        )
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
         stored, seen = [name for name in names if name not in self.constants], 0
         size = min(BATCH_ROWS, 1 << (BATCH_VALUES // len(names)).bit_length() - 1, stop)
-        with open_parquet(self.fs, self.path, read_dictionary=self.coded) as file:
+        with open_parquet(
+            self.fs, self.path, self.fetched, read_dictionary=self.coded, metadata=self.footer
+        ) as file:
             for batch in file.iter_batches(size, [self.number], stored, use_threads=False):
                 wanted, seen = batch.slice(max(start - seen, 0), stop - max(start, seen)), seen + len(batch)
                 if seen > start:
@@ -65,6 +93,11 @@ class RowGroup:
 def column_chunks(group: pq.RowGroupMetaData) -> dict[str, pq.ColumnChunkMetaData]:
     columns = (group.column(place) for place in range(group.num_columns))
     return {column.path_in_schema: column for column in columns}
+
+
+def byte_range(column: pq.ColumnChunkMetaData) -> tuple[int, int]:
+    start = min(column.data_page_offset, column.dictionary_page_offset or column.data_page_offset)
+    return start, start + column.total_compressed_size
 
 
 def is_coded(column: pq.ColumnChunkMetaData) -> bool:
@@ -93,12 +126,14 @@ def from_parquet(
             columns = column_chunks(group)
             coded = [name for name in text if is_coded(columns[name])]
             empty = {name for name in empty if is_empty(columns.get(name))}
-            pieces.append(RowGroup(fs, path, number, coded, constants))
+            pieces.append(RowGroup(fs, path, number, coded, constants, None if is_local(fs) else metadata))
             lengths.append(group.num_rows)
         # Writers give a column without a value whatever type they please.
         types |= dict.fromkeys(empty if len(files) > 1 else (), pa.null())
         parts[path] = types | {name: pa.scalar(value).type for name, value in constants.items()}
         sizes[path] = metadata.num_rows
     watch, location = partial(stamp_files, fs, list(files)), next(iter(files), None) if is_local(fs) else None
-    source = Source(pieces, lengths, seekable=False, watch=watch, location=location, files=sizes)
+    source = Source(
+        pieces, lengths, seekable=False, remote=not is_local(fs), watch=watch, location=location, files=sizes
+    )
     return Table(Schema.of(pandas_types(schema, named) if schema else common_types(parts)), source)

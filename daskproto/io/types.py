@@ -35,13 +35,22 @@ def pandas_types(schema: pa.Schema, named: Collection[Any]) -> Types:
     return {name: dtype for name, dtype in types.items() if name not in index or name in named}
 
 
+def check_same_names(parts: Mapping[str, Collection[str]]) -> None:
+    first = next(iter(parts))
+    for where, names in parts.items():
+        if odd := sorted(set(names) ^ set(parts[first])):
+            raise ValueError(f"{subject(odd)} in only one of {first} and {where}.")
+
+
+def subject(names: list[str]) -> str:
+    return f"Columns {', '.join(map(repr, names))} are" if len(names) > 1 else f"Column {names[0]!r} is"
+
+
 def common_types(parts: Mapping[str, Types]) -> Types:
     """Give types that hold the columns of all the named parts."""
-    first = next(iter(parts))
-    types = dict(parts[first])
+    check_same_names(parts)
+    types = dict(next(iter(parts.values())))
     for where, more in parts.items():
-        if odd := more.keys() ^ types.keys():
-            raise ValueError(f"Column {min(odd)!r} is in only one of {first} and {where}.")
         for name, dtype in more.items():
             try:
                 types[name] = common_type(types[name], dtype) if dtype != types[name] else dtype

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..kernels.arrays import Array, Metric, Prototypes
+from ..schema.encoder import Number
 from ..solver.centres import total_cost
 from .objective import Objective
 from .tally import Sample, Tally
@@ -65,20 +66,23 @@ class Model:
     def cost(self) -> float:
         return total_cost(self.tally.totals, self.prototypes, self.metric)
 
+    def best_means(self, number: Number, working: Array, decoded: Array, place: int) -> Array:
+        """Prefer the rows' exact means where the objective shows those, or the prototypes only round them."""
+        weights, exact = self.tally.spreads.weights[:, place], self.tally.spreads.means[:, place]
+        only_rounded = (abs(number.encode(exact) - working) <= abs(working) * 2.0**-22).all(axis=1)
+        values = np.where(only_rounded | ((weights > 0) & self.objective.true_means), exact, decoded)
+        moments = number.columns[0].moments
+        return values.clip(moments.low, moments.high) if moments else values
+
     def frame(self) -> pd.DataFrame:
         """Give the prototypes in the user's names, order, units and levels."""
-        schema, encoder, shown = self.objective.schema, self.objective.encoder, {}
-        means = encoder.by_number(self.prototypes.means)
-        spreads = self.tally.spreads
-        for number, weights, exact in zip(encoder.numbers, spreads.weights.T, spreads.means.T, strict=False):
-            column, working = number.column, means[number.column.name]
-            only_rounded = (abs(number.encode(exact) - working) <= abs(working) * 2.0**-22).all(axis=1)
-            values = np.where(
-                only_rounded | ((weights > 0) & self.objective.true_means), exact, number.decode(working)
-            )
-            if column.moments:
-                values = values.clip(column.moments.low, column.moments.high)
-            shown[column.name] = column.show_numbers(values)
+        schema, encoder, shown = self.objective.schema, self.objective.encoder, dict[str, Any]()
+        for number, working in zip(encoder.numbers, encoder.by_number(self.prototypes.means), strict=True):
+            decoded = number.decode(working)
+            if not number.curve.radian:
+                decoded = [self.best_means(number, working, decoded[0], len(shown))]
+            for column, values in zip(number.columns, decoded, strict=True):
+                shown[column.name] = column.show_numbers(values)
         for column, modes in zip(encoder.categories, self.prototypes.modes.T, strict=True):
             shown[column.name] = column.show_levels(modes)
         return pd.DataFrame(

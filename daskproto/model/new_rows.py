@@ -12,6 +12,7 @@ from ..io.opening import open_table
 from ..kernels.arrays import Array, Block
 from ..schema.choices import Choices
 from ..schema.encoder import Encoder
+from ..schema.markers import with_markers
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.passes import run_pass
@@ -64,17 +65,14 @@ def fill_missing(marker: str, column: pa.Array) -> pa.Array:
     return decoded(column).cast(pa.string()).fill_null(marker) if column.null_count else column
 
 
-def with_markers(table: Table, categories: tuple[Column, ...]) -> Table:
-    """Undo what pandas does to a text file: where the fit had `NA` and nothing missing, missing is `NA`."""
-    converters = dict(table.source.converters)
+def undo_pandas(table: Table, categories: tuple[Column, ...]) -> Table:
+    """pandas reads `NA` as missing. Where the fit had that level and nothing missing, missing is `NA`."""
+    converters = {}
     for column in categories:
-        markers, own = (
-            PANDAS_MARKERS & column.codes.keys(),
-            table.source.own_names.get(column.name, column.name),
-        )
+        markers = PANDAS_MARKERS & column.codes.keys()
         if len(markers) == 1 and not column.n_missing and table.schema.columns[column.name].kind is Kind.TEXT:
-            converters.setdefault(own, partial(fill_missing, *markers))
-    return replace(table, source=replace(table.source, converters=converters))
+            converters[column.name] = partial(fill_missing, *markers)
+    return table.converted(converters, table.schema) if converters else table
 
 
 def check_kind(fitted: Column, given: Column, positional: bool) -> None:
@@ -121,11 +119,9 @@ def open_new_rows(
     check_columns(
         table, [fitted.columns[name] for name in names if name in clustered or name in table.schema.columns]
     )
-    return (
-        with_markers(table, objective.encoder.categories)
-        if fitted.from_text and not table.schema.from_text
-        else table
-    )
+    if fitted.from_text and not table.schema.from_text:
+        table = undo_pandas(table, objective.encoder.categories)
+    return with_markers(table, {name: fitted.missing[name] for name in names if name in fitted.missing})
 
 
 def what_is_held(block: Block, offsets: Array) -> Array:

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from ..kernels.arrays import Metric
-from ..schema.curves import CURVES
+from ..schema.angles import Circle, Sphere
+from ..schema.curves import Bounded, Curve, Log
 from ..schema.encoder import Dimension, Encoder, Number
 from ..solver.costs import DISSIMILARITIES, Dissimilarity
 from ..table.column import Column, Usage
 from ..table.schema import Schema
 
 COMPRESSED = "compressed, for its long tail"  # one of an objective's `reasons`
+# By their names in a model file.
+CURVES = {"linear": Curve, "log": Log, "bounded": Bounded, "circle": Circle, "sphere": Sphere}
 
 
 def is_common(count: Any, n_rows: float) -> Any:
@@ -37,13 +40,17 @@ class Objective:
     def metric(self) -> Metric:
         return self.encoder.metric
 
+    @property
+    def mapped(self) -> bool:
+        return bool(self.schema.location) or len(self.coordinates) > 1
+
     def described_as(self, usage: Usage) -> list[Column]:
         return [column for name in self.described if (column := self.schema.columns[name]).usage is usage]
 
     @property
     def numbers(self) -> list[Column]:
         """The columns that have a mean for each cluster: the clustered ones, then the described."""
-        return [number.column for number in self.encoder.numbers] + self.described_as(Usage.NUMERIC)
+        return self.encoder.number_columns + self.described_as(Usage.NUMERIC)
 
     @cached_property
     def described_encoder(self) -> Encoder:
@@ -54,12 +61,12 @@ class Objective:
         encoder, curve_names = self.encoder, {kind: name for name, kind in CURVES.items()}
         numbers = [
             {
-                "column": column.name,
+                "column": columns[0].name,
                 "curve": curve_names[type(curve)],
                 "shape": asdict(curve),
                 "dimensions": dimensions,
             }
-            for column, curve, dimensions in encoder.numbers
+            for columns, curve, dimensions in encoder.numbers
         ]
         categories = dict(zip((column.name for column in encoder.categories), encoder.weights, strict=True))
         return self.schema.to_json() | {
@@ -98,13 +105,14 @@ def encoder_from_json(saved: dict[str, Any], schema: Schema) -> Encoder:
     for each in saved["numbers"]:
         curve = CURVES[each["curve"]](**each["shape"])
         dimensions = tuple(Dimension(*map(float, values)) for values in each["dimensions"])
-        outputs = curve.forward(np.ones(1))
+        names = schema.location if isinstance(curve, Sphere) else [each["column"]]
+        outputs = curve.forward(*np.ones((len(names), 1)))
         if (
             len(outputs) != len(dimensions)
             or not np.isfinite([*np.ravel(outputs), *np.ravel(dimensions)]).all()
         ):
             raise ValueError(f"the scale of {each['column']!r} is not valid")
-        numbers.append(Number(schema.columns[each["column"]], curve, dimensions))
+        numbers.append(Number(tuple(schema.columns[name] for name in names), curve, dimensions))
     weights = tuple(map(float, saved["categories"].values()))
     factors = [dimension.factor for number in numbers for dimension in number.dimensions]
     if not all(0 <= value < np.inf for value in (*weights, *factors)):

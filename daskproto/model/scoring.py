@@ -23,10 +23,10 @@ def usable_index(table: Table, encoder: Encoder) -> StoredIndex | None:
     store = table.source.store
     if not store or table.source.converters or min(table.chunk_rows, table.n_rows) != store.chunk_rows:
         return None
-    if not (index := StoredIndex.open(store)) or not all(number.curve.monotone for number in encoder.numbers):
+    if not (index := StoredIndex.open(store)):
         return None
     stored = {(column.name, column.levels if column.ordered else None) for column in index.numbers}
-    needed = {(column.name, column.levels if column.ordered else None) for column, *_ in encoder.numbers}
+    needed = {(column.name, column.levels if column.ordered else None) for column in encoder.number_columns}
     categories = {each.column.name for each in index.categories}
     return (
         index
@@ -42,13 +42,13 @@ def cell_order(stored: StoredIndex, encoder: Encoder, chunk: Chunk) -> tuple[Lay
         encoder.metric.offsets,
         {name: at for at, name in enumerate(stored.names)},
     )
-    numbers = np.array([places[number.column.name] for number in encoder.numbers], int)
     categories = np.array([places[column.name] for column in encoder.categories], int) - len(stored.numbers)
-    index = Index(
-        raw.order, raw.boxes[numbers], raw.gaps[numbers], raw.bitmaps[categories], raw.only[categories]
-    )
-    for number, boxes in zip(encoder.numbers, index.boxes, strict=True):
-        boxes[:] = number.encode(boxes.reshape(-1)).reshape(boxes.shape)
+    boxes, gaps = [raw.boxes[:0]], [raw.gaps[:0]]
+    for number in encoder.numbers:
+        own = [places[name] for name in number.names]
+        boxes.append(np.moveaxis(number.scaled(number.curve.enclose(*raw.boxes[own])), -1, 0))
+        gaps.append(np.tile(raw.gaps[own].any(axis=0), (len(number.dimensions), 1)))
+    index = Index(raw.order, np.vstack(boxes), np.vstack(gaps), raw.bitmaps[categories], raw.only[categories])
     level_bits = np.zeros(offsets[-1], np.uint64)
     for column, only, first, place in zip(encoder.categories, index.only, offsets, categories, strict=False):
         theirs = stored.categories[place]

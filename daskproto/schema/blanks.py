@@ -30,7 +30,7 @@ def weigh_blank_rows(table: Table, features: Sequence[Column], weighted: bool = 
     if not features or not all(column.n_missing for column in features):
         return 0
     names, store = [column.name for column in features], table.source.store
-    counted = store.manifest.blank if store else None
+    counted = store.manifest.blank if store and not table.source.converters else None
     weighted = weighted and table.weights is not None
     if counted and counted.columns == names and not (weighted and counted.rows):
         return counted.rows

@@ -1,9 +1,10 @@
 """What the user said about columns, matched to a table's names."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from ..table.source import Weights, checked_weights
 from ..table.table import Table
 
 MOST_COLUMNS = 10_000
-OPTIONS = ("key", "columns", "categorical", "numeric", "ignore", "sample_weight")
+ROLE_OPTIONS = ("key", "columns", "categorical", "numeric", "ignore", "sample_weight", "cyclic", "location")
+OPTIONS = (*ROLE_OPTIONS, "ordered", "missing")
 COMPATIBLE = [
-    {"columns", "categorical"},
-    {"columns", "numeric"},
-    {"columns", "ignore"},
+    *({"columns", other} for other in ("categorical", "numeric", "ignore", "cyclic", "location")),
+    {"numeric", "cyclic"},
+    {"numeric", "location"},
     {"key", "ignore"},
     {"ignore", "sample_weight"},
 ]
@@ -56,9 +58,34 @@ def resolve(item: Any, schema: Schema, option: str) -> str:
     raise ValueError(f"{option} names {item!r}, but the table has no such column. {hint}")
 
 
+def spelt(values: Any) -> list[str]:
+    """Take one value or several as text, in which 999, 999.0 and "999" are alike."""
+    values = [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
+    return [str(value).strip().removesuffix("" if isinstance(value, str) else ".0") for value in values]
+
+
+def by_column(option: str, given: Any, example: str) -> dict[Any, Any]:
+    if given is not None and not isinstance(given, Mapping):
+        raise ValueError(f"{option} must be a dict such as {example}, not {given!r}.")
+    return dict(given or {})
+
+
+def orders_and_periods(ordered: Any, cyclic: Any) -> tuple[dict[Any, list[str]], dict[Any, float]]:
+    """A circle may be given by its levels, which are then its order too."""
+    orders, periods = by_column("ordered", ordered, "{'size': ['S', 'M', 'L']}"), {}
+    for name, period in by_column("cyclic", cyclic, "{'hour': 24}").items():
+        if isinstance(period, Iterable) and not isinstance(period, str):
+            orders[name] = list(period)
+            period = len(orders[name])
+        if not isinstance(period, Real) or not 0 < float(period) < np.inf:
+            raise ValueError(f"The period of {name!r} must be a positive number, not {period!r}.")
+        periods[name] = float(period)
+    return {name: spelt(levels) for name, levels in orders.items()}, periods
+
+
 @dataclass(frozen=True)
 class Choices:
-    """Lists of names or positions; once resolved, of names."""
+    """Columns by name or position; once resolved, by name."""
 
     key: list[Any] = field(default_factory=list)
     columns: list[Any] = field(default_factory=list)
@@ -66,15 +93,53 @@ class Choices:
     numeric: list[Any] = field(default_factory=list)
     ignore: list[Any] = field(default_factory=list)
     sample_weight: list[Any] = field(default_factory=list)
+    location: list[Any] = field(default_factory=list)
+    cyclic: dict[Any, float] = field(default_factory=dict)
+    ordered: dict[Any, list[str]] = field(default_factory=dict)
+    missing: dict[Any, list[str]] = field(default_factory=dict)
+    missing_anywhere: list[str] = field(default_factory=list)
     only_columns: bool = False  # `columns` was given, and leaves the others out
     fitted: Schema | None = None  # the columns that a model needs, to read new rows by
 
     @classmethod
-    def of(cls, fitted: Schema | None = None, **given: Any) -> "Choices":
+    def of(
+        cls, fitted: Schema | None = None, ordered: Any = None, cyclic: Any = None, **given: Any
+    ) -> "Choices":
         if not isinstance(given.get("sample_weight"), str):
             given["sample_weight"] = None
-        lists: dict[str, Any] = {option: listed(given.get(option)) for option in OPTIONS}
-        return cls(**lists, only_columns=given.get("columns") is not None, fitted=fitted)
+        found: dict[str, Any] = {option: listed(value) for option, value in given.items()}
+        if len(found.get("location", ())) not in (0, 2) or len(set(found.get("location", ()))) == 1:
+            raise ValueError(f"location must name a latitude and a longitude, not {given['location']!r}.")
+        found["ordered"], found["cyclic"] = orders_and_periods(ordered, cyclic)
+        return cls(**found, only_columns=given.get("columns") is not None, fitted=fitted)
+
+    def with_missing(self, given: Any) -> "Choices":
+        """Add the read option: markers for every column, or by column."""
+        if isinstance(given, Mapping):
+            return replace(self, missing={name: spelt(markers) for name, markers in given.items()})
+        return self if given is None else replace(self, missing_anywhere=spelt(given))
+
+    def markers(self, name: str) -> list[str]:
+        """Give what stands for missing in a column, by the user's word now or at the fit."""
+        anywhere = [] if name in self.key else self.missing_anywhere
+        remembered = self.fitted.missing.get(name, []) if self.fitted else []
+        return [*anywhere, *self.missing.get(name, []), *remembered]
+
+    def is_number(self, name: str) -> bool:
+        """Tell whether the user says that a column is clustered as a number."""
+        return name in self.numeric or name in self.cyclic or name in self.location
+
+    def matched(self, match: Callable[[Any, str], str | None]) -> "Choices":
+        """Replace each column by the name that `match` finds for it and its option."""
+        found: dict[str, Any] = {}
+        for option in OPTIONS:
+            given = getattr(self, option)
+            names = [match(item, option) for item in given]
+            if isinstance(given, dict):
+                found[option] = dict(zip(names, given.values(), strict=True))
+            else:
+                found[option] = list(dict.fromkeys(names))
+        return replace(self, **found)
 
     @property
     def named(self) -> set[Any]:
@@ -89,10 +154,7 @@ class Choices:
 
     def among(self, names: Collection[str], aliases: Mapping[str, Any]) -> "Choices":
         """Resolve what can be, while a table is being opened, and refuse too many columns before any work."""
-        found: dict[str, Any] = {
-            option: [find(item, names, aliases) for item in getattr(self, option)] for option in OPTIONS
-        }
-        known = replace(self, **found)
+        known = self.matched(lambda item, _: find(item, names, aliases))
         if len(names) > MOST_COLUMNS:
             count = sum(not known.leaves_out(name) and name not in known.key for name in names)
             if count > MOST_COLUMNS:
@@ -103,14 +165,12 @@ class Choices:
 
     def resolved(self, schema: Schema) -> "Choices":
         """Turn every choice into names, and refuse those that contradict each other."""
-        found: dict[str, Any] = {
-            option: list(dict.fromkeys(resolve(item, schema, option) for item in getattr(self, option)))
-            for option in OPTIONS
-        }
-        for first, second in combinations(OPTIONS, 2):
-            if {first, second} not in COMPATIBLE and (both := set(found[first]) & set(found[second])):
+        found = self.matched(lambda item, option: resolve(item, schema, option))
+        for first, second in combinations(ROLE_OPTIONS, 2):
+            both = set(getattr(found, first)) & set(getattr(found, second))
+            if both and {first, second} not in COMPATIBLE:
                 raise ValueError(f"Column {min(both)!r} is named in both {first} and {second}. Choose one.")
-        return replace(self, **found)
+        return found
 
 
 def row_weights(given: Any, table: Table) -> Weights:

@@ -1,4 +1,4 @@
-"""Curves take a column of numbers to one or more dimensions, and back."""
+"""Curves take one or two columns of numbers to one or more dimensions, and back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,17 +14,24 @@ from ..kernels.jit import frozen
 class Curve:
     """The values as they are. A subclass's fields are all that a model file keeps of it."""
 
-    monotone = True  # one dimension that keeps the values' order, so that an index's boxes still hold
+    @property
+    def radian(self) -> float:
+        """The size of a radian in the columns' unit; 0 unless they are angles."""
+        return 0.0
 
     @property
     def compresses(self) -> bool:
         return bool(getattr(self, "pivot", 0))
 
-    def forward(self, values: Array) -> list[Array]:
-        return [values]
+    def forward(self, *columns: Array) -> list[Array]:
+        return [columns[0]]
 
-    def backward(self, dimensions: Sequence[Array]) -> Array:
-        return dimensions[0]
+    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
+        return [dimensions[0]]
+
+    def enclose(self, *boxes: Array) -> list[Array]:
+        """Take each column's ranges, (cells, 2), to each dimension's. This curve keeps the values' order."""
+        return [self.forward(boxes[0].reshape(-1))[0].reshape(-1, 2)]
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,11 @@ class Log(Curve):
 
     pivot: float
 
-    def forward(self, values: Array) -> list[Array]:
-        return [np.arcsinh(values / self.pivot)]
+    def forward(self, *columns: Array) -> list[Array]:
+        return [np.arcsinh(columns[0] / self.pivot)]
 
-    def backward(self, dimensions: Sequence[Array]) -> Array:
-        return np.sinh(dimensions[0]) * self.pivot
+    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
+        return [np.sinh(dimensions[0]) * self.pivot]
 
 
 @dataclass(frozen=True)
@@ -48,22 +55,17 @@ class Bounded(Curve):
     middle: float
     spread: float
 
-    def forward(self, values: Array) -> list[Array]:
-        values = Log(self.pivot).forward(values)[0] if self.pivot else values
+    def forward(self, *columns: Array) -> list[Array]:
+        (values,) = Log(self.pivot).forward(*columns) if self.pivot else columns
         out = np.empty(values.shape)
         bound(frozen(values, float).reshape(-1), float(self.middle), float(self.spread), out.reshape(-1))
         return [out]
 
-    def backward(self, dimensions: Sequence[Array]) -> Array:
+    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
         excess = (np.abs(dimensions[0]) - EDGE).clip(0, 1 - 1e-9)
         z = dimensions[0].clip(-EDGE, EDGE) + np.sign(dimensions[0]) * excess / (1 - excess)
         values = z * self.spread + self.middle
-        return Log(self.pivot).backward([values.clip(-700, 700)]) if self.pivot else values
+        return Log(self.pivot).backward([values.clip(-700, 700)]) if self.pivot else [values]
 
 
 LINEAR = Curve()
-CURVES: dict[str, type[Curve]] = {
-    "linear": Curve,
-    "log": Log,
-    "bounded": Bounded,
-}  # by their names in a model file

@@ -24,24 +24,36 @@ class Dimension(NamedTuple):
 
 
 class Number(NamedTuple):
-    """A column that is clustered as numbers."""
+    """A column that is clustered as numbers, or the two columns of a location."""
 
-    column: Column
+    columns: tuple[Column, ...]
     curve: Curve
     dimensions: tuple[Dimension, ...]
 
-    def encode(self, values: Array) -> Array:
-        """Give working values, as (rows, dimensions)."""
-        offsets, factors, _ = np.array(self.dimensions).T
-        outputs = np.array(self.curve.forward(values)).T
-        return ((outputs - offsets) * factors).clip(-FARTHEST, FARTHEST)
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
 
-    def decode(self, working: Array) -> Array:
+    def scaled(self, outputs: list[Array]) -> Array:
+        """Take the curve's outputs to working units, with the dimensions as the last axis."""
+        offsets, factors, _ = np.array(self.dimensions).T
+        return ((np.stack(outputs, axis=-1) - offsets) * factors).clip(-FARTHEST, FARTHEST)
+
+    def encode(self, *columns: Array) -> Array:
+        return self.scaled(self.curve.forward(*columns))
+
+    def decode(self, working: Array) -> list[Array]:
         """Undo `encode`, for (rows, dimensions). Dates are in seconds, and ordered levels are ranks."""
         offsets, factors, _ = np.array(self.dimensions).T
         outputs = working / factors + offsets
         outputs[np.abs(outputs) <= np.abs(offsets) * 2.0**-24] = 0  # only the rounding of the offset
         return self.curve.backward(list(outputs.T))
+
+    def weighted(self, root: float) -> "Number":
+        dimensions = (
+            Dimension(offset, factor * root, centre * root) for offset, factor, centre in self.dimensions
+        )
+        return self._replace(dimensions=tuple(dimensions))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +65,11 @@ class Encoder:
 
     @property
     def columns(self) -> list[Column]:
-        return [*(number.column for number in self.numbers), *self.categories]
+        return [*self.number_columns, *self.categories]
+
+    @property
+    def number_columns(self) -> list[Column]:
+        return [column for number in self.numbers for column in number.columns]
 
     @property
     def names(self) -> list[str]:
@@ -61,8 +77,8 @@ class Encoder:
 
     @property
     def owners(self) -> list[str]:
-        """The column of each dimension, and then of each category."""
-        of_numbers = [number.column.name for number in self.numbers for _ in number.dimensions]
+        """The column of each dimension, and then of each category. A location goes by its latitude."""
+        of_numbers = [number.names[0] for number in self.numbers for _ in number.dimensions]
         return of_numbers + [column.name for column in self.categories]
 
     @cached_property
@@ -74,15 +90,15 @@ class Encoder:
         centre = [dimension.centre for number in self.numbers for dimension in number.dimensions]
         return Metric(weights, runs.astype(np.uint64), offsets, np.array(centre, np.float32))
 
-    def by_number(self, working: Array) -> dict[str, Array]:
-        """Split (rows, dimensions) into a view for each number column."""
+    def by_number(self, working: Array) -> list[Array]:
+        """Split (rows, dimensions) into a view for each of `numbers`."""
         stops = np.cumsum([len(number.dimensions) for number in self.numbers], dtype=int)
-        return dict(zip(self.names[: len(stops)], np.split(working, stops, axis=1), strict=False))
+        return np.split(working, stops, axis=1)[: len(stops)]
 
     def only(self, names: Collection[str]) -> "Encoder":
         kept = [place for place, column in enumerate(self.categories) if column.name in names]
         return Encoder(
-            tuple(number for number in self.numbers if number.column.name in names),
+            tuple(number for number in self.numbers if number.names[0] in names),
             tuple(self.categories[place] for place in kept),
             tuple(self.weights[place] for place in kept),
             self.folding,
@@ -105,13 +121,14 @@ class Encoder:
             Block.blank(chunk.n_rows, len(self.metric.centre), len(self.categories), chunk.weights),
             0,
         )
-        for column, curve, dimensions in self.numbers:
-            values = chunk.numbers(column, self.folding)
-            for output, (offset, factor, _) in zip(curve.forward(values), dimensions, strict=True):
+        for columns, curve, dimensions in self.numbers:
+            values = [chunk.numbers(column, self.folding) for column in columns]
+            for output, (offset, factor, _) in zip(curve.forward(*values), dimensions, strict=True):
                 if pack_numbers(frozen(output, np.float64), offset, factor, block, place):
-                    row = chunk.start + int(np.isinf(values).argmax())
+                    which, row = divmod(int(np.isinf(values).argmax()), chunk.n_rows)
                     raise ValueError(
-                        f"Column {column.name!r} holds infinity in row {row:,}. Replace or remove it."
+                        f"Column {columns[which].name!r} holds infinity in row {chunk.start + row:,}. "
+                        "Replace or remove it."
                     )
                 place += 1
         for place, column in enumerate(self.categories):

@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..table.values import Kind, as_levels, decoded
+from ..table.values import Kind, as_levels, decoded, try_cast
 from . import spelling
 from .levels import count_indices
 from .spelling import Mask, matches
 
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234: a number under both decimal marks, and not the same
+FEW = 8
 
 
 class Trait(Enum):
@@ -30,6 +31,9 @@ class Trait(Enum):
     LEADING_ZERO = auto()
     PAST_INT64 = auto()
     PAST_UINT64 = auto()
+    NO_TICKS = auto()  # a number that no list of ticked answers is written as
+    DESCENDING = auto()  # 3,1, which few survey tools would write
+    WORD = auto()  # text that is neither a lettered code nor a list of ticks
     DAY_FIRST = auto()
     MONTH_FIRST = auto()
     EITHER_ORDER = auto()
@@ -45,9 +49,13 @@ class Evidence:
     counts: Counter[Kind] = field(default_factory=Counter)
     examples: dict[Kind | Trait, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # by sign; "" for a number without one
+    few: dict[str, Kind] = field(default_factory=dict)  # up to FEW distinct values of each kind
 
     def __add__(self, later: "Evidence") -> "Evidence":
-        return Evidence(self.counts + later.counts, later.examples | self.examples, later.units | self.units)
+        held = Counter(self.few.values())
+        few = self.few | {value: kind for value, kind in later.few.items() if held[kind] < FEW}
+        examples, units = later.examples | self.examples, later.units | self.units
+        return Evidence(self.counts + later.counts, examples, units, few)
 
     def shows(self, *signs: Kind | Trait) -> bool:
         return any(sign in self.examples for sign in signs)
@@ -60,6 +68,15 @@ class Evidence:
 
 def add_evidence(parts: Sequence[dict[str, Evidence]]) -> dict[str, Evidence]:
     return {name: sum((part[name] for part in parts), Evidence()) for name in parts[0]}
+
+
+def tick_traits(values: pa.Array) -> dict[Trait, Mask]:
+    pairs = pc.extract_regex(values, r"^(?P<first>[1-9]|[1-3]\d)(?:,(?P<second>[1-9]|[1-3]\d))?$")
+    first, second = (
+        pc.utf8_lpad(pc.struct_field(pairs, name).fill_null(""), 1, "0").cast(pa.int8()).to_numpy()
+        for name in ("first", "second")
+    )
+    return {Trait.NO_TICKS: first == second, Trait.DESCENDING: (second > 0) & (second < first)}
 
 
 def find_numbers(values: pa.Array, evidence: Evidence) -> Mask:
@@ -80,6 +97,7 @@ def find_numbers(values: pa.Array, evidence: Evidence) -> Mask:
         Trait.NEGATIVE: matches(bare, "^-"),
         Trait.LEADING_ZERO: matches(bare, r"^0\d+$"),
         Trait.NOT_BINARY: ~matches(bare, "^[01]$"),
+        **tick_traits(values),
     }
     if (long := number & ~fraction & (pc.binary_length(bare).to_numpy() > 18)).any():
         digits = pc.utf8_lpad(pc.utf8_ltrim(pc.replace_substring_regex(bare, r"\D", ""), "0"), 21, "0")
@@ -141,18 +159,14 @@ def examine(column: pa.Array) -> Evidence:
             words[found[kind]] = False
     for kind, places in (found | {Kind.TEXT: np.flatnonzero(words)}).items():
         if len(places):
-            evidence.counts[kind], evidence.examples[kind] = (
-                int(counts[places].sum()),
-                values[places[0]].as_py(),
-            )
+            few = values.take(places[:FEW]).to_pylist()
+            evidence.counts[kind], evidence.examples[kind] = int(counts[places].sum()), few[0]
+            evidence.few |= dict.fromkeys(few, kind)
+    if words.any():
+        some = values.take(np.flatnonzero(words)[:256])
+        plain = ~matches(some, f"{spelling.LETTERED_CODE}|{spelling.TICKS}")
+        evidence.note(some, {Trait.WORD: plain}, plain)
     return evidence
-
-
-def try_cast(column: pa.Array, dtype: pa.DataType) -> pa.Array | None:
-    try:
-        return column.cast(dtype)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return None
 
 
 def has_leading_zero(column: pa.Array) -> bool:
@@ -160,9 +174,10 @@ def has_leading_zero(column: pa.Array) -> bool:
     _, offsets, data = column.buffers()
     width = np.dtype(np.int32 if column.type == pa.string() else np.int64)
     bounds = np.frombuffer(offsets, width, len(column) + 1, width.itemsize * column.offset)
-    text, starts = np.frombuffer(data, np.uint8), bounds[:-1]
-    zero = text.take(starts, mode="clip") == ord("0")
-    return bool((zero & (text.take(starts + 1, mode="clip") >= ord("0")) & (np.diff(bounds) > 1)).any())
+    text = np.frombuffer(data, np.uint8)
+    rows = np.flatnonzero(text.take(bounds[:-1], mode="clip") == ord("0"))
+    seconds = bounds[rows] + 1
+    return bool((text[seconds[seconds < bounds[rows + 1]]] >= ord("0")).any())
 
 
 def plain_type(first: list[str]) -> tuple[pa.DataType, list[Kind | Trait], str]:
@@ -175,7 +190,11 @@ def plain_type(first: list[str]) -> tuple[pa.DataType, list[Kind | Trait], str]:
     for example in first:
         if re.search("[.,]", example) and not re.match(EITHER_MARK, example):
             mark = Trait.COMMA if "," in example else Trait.POINT
-            return pa.float64(), [Kind.NUMBER, Trait.NOT_BINARY, Trait.FRACTION, mark], example
+            return (
+                pa.float64(),
+                [Kind.NUMBER, Trait.NOT_BINARY, Trait.FRACTION, Trait.NO_TICKS, mark],
+                example,
+            )
     return pa.int64(), [Kind.NUMBER], first[0]
 
 
@@ -192,7 +211,8 @@ def cast_plain(column: pa.Array) -> tuple[pa.Array, Evidence] | None:
     if Kind.NUMBER in signs and has_leading_zero(column):
         return None
     if Trait.COMMA in signs:
-        if pc.any(pc.match_substring(column, ".")).as_py():
+        could_be_ticks = not tick_traits(pa.array(first))[Trait.NO_TICKS].any()
+        if could_be_ticks or pc.any(pc.match_substring(column, ".")).as_py():
             return None
         column, first = pc.replace_substring(column, ",", "."), [text.replace(",", ".") for text in first]
     if try_cast(pa.array(first), dtype) is None:  # a long cast is slow to fail
@@ -211,6 +231,8 @@ def cast_plain(column: pa.Array) -> tuple[pa.Array, Evidence] | None:
         low, high = (bound.as_py() for bound in pc.min_max(values).values())
         if low < 0:
             evidence.examples[Trait.NEGATIVE] = str(low)
+        if low < 1 or high > 39:
+            evidence.examples[Trait.NO_TICKS] = str(low if low < 1 else high)
         if low < 0 or high > 1:
             evidence.examples[Trait.NOT_BINARY] = str(low if low < 0 else high)
     return values, evidence

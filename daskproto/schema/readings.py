@@ -1,6 +1,6 @@
 """Deciding from a column's evidence how to read its text, or saying what is in the way."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..table.schema import Convention
-from ..table.values import Kind
+from ..table.values import Kind, try_cast
 from . import spelling
 from .choices import Choices
-from .evidence import FINDERS, Evidence, Trait, try_cast
+from .evidence import FEW, FINDERS, Evidence, Trait
+from .faults import Unreadable
 
 Value = TypeVar("Value")
 TYPED_SHARE = 0.95
@@ -52,13 +53,19 @@ class Reading(NamedTuple):
 TEXT = Reading(pa.string())
 
 
-class Unreadable(ValueError):
-    pass
+def could_be_ticks(evidence: Evidence) -> bool:
+    """Tell whether 1,2 may be a list of answers in a column, since no value there is only a number."""
+    return evidence.shows(Trait.COMMA) and not evidence.shows(Trait.NO_TICKS)
 
 
-def shared_convention(columns: Iterable[Evidence]) -> Convention:
+def shared_convention(columns: Iterable[Evidence], point_by_default: bool) -> Convention:
     """Give what the table as a whole suggests, for a column that shows no convention of its own."""
-    seen = {sign for evidence in columns if not evidence.counts[Kind.TEXT] for sign in evidence.examples}
+    sure = [
+        evidence
+        for evidence in columns
+        if not evidence.counts[Kind.TEXT] and not (point_by_default and could_be_ticks(evidence))
+    ]
+    seen = {sign for evidence in sure for sign in evidence.examples}
     marks, orders = (
         [MARKS[sign] for sign in MARKS if sign in seen],
         [ORDERS[sign] for sign in ORDERS if sign in seen],
@@ -70,7 +77,9 @@ def wanted_kind(name: str, choices: Choices) -> Kind | None:
     """Give the kind that the user or a model demands of a column, if any."""
     if choices.fitted and (column := choices.fitted.columns.get(name)) and column.kind is not Kind.EMPTY:
         return column.kind
-    return Kind.NUMBER if name in choices.numeric or name in choices.sample_weight else None
+    if name in choices.ordered:
+        return None if try_cast(pa.array(choices.ordered[name], pa.string()), pa.float64()) else Kind.TEXT
+    return Kind.NUMBER if name in (*choices.numeric, *choices.location, *choices.sample_weight) else None
 
 
 @dataclass
@@ -83,7 +92,6 @@ class Decision:
     given: Convention
     shared: Convention
     point_by_default: bool  # whether 1.234 is a decimal, where nothing says otherwise
-    locate: Callable[[str, str], str]  # says where a column holds a value, which may take a read
 
     def __post_init__(self) -> None:
         name, choices, fitted = self.name, self.choices, self.choices.fitted
@@ -94,7 +102,7 @@ class Decision:
 
     def reading(self) -> Reading:
         evidence, counts = self.evidence, self.evidence.counts
-        if self.wanted is Kind.TEXT:
+        if self.wanted is Kind.TEXT or (self.name in self.choices.categorical and could_be_ticks(evidence)):
             return TEXT
         if not counts and not self.wanted:
             return TEXT if evidence.shows(Trait.MARKER) else Reading(pa.null())
@@ -115,40 +123,50 @@ class Decision:
         return Reading(pa.bool_() if kind is Kind.BOOLEAN else pa.duration("us"))
 
     def plausible(self, kind: Kind) -> bool:
-        shows, counts = self.evidence.shows, self.evidence.counts
-        if kind is Kind.NUMBER and (
-            shows(Trait.LEADING_ZERO) or (self.too_long() and not shows(Trait.FRACTION))
-        ):
-            return False  # these are codes
-        return (
-            kind is not Kind.TEXT
-            and counts[kind] >= (1 if kind is Kind.BOOLEAN else TYPED_SHARE) * counts.total()
-        )
+        counts = self.evidence.counts
+        if kind is Kind.TEXT or (kind is Kind.NUMBER and (self.are_codes() or self.are_ticks())):
+            return False
+        return counts[kind] >= (1 if kind is Kind.BOOLEAN else TYPED_SHARE) * counts.total()
+
+    def are_codes(self) -> bool:
+        evidence, shows = self.evidence, self.evidence.shows
+        if shows(Trait.LEADING_ZERO) or (self.too_long() and not shows(Trait.FRACTION)):
+            return True
+        if shows(Trait.WORD, Trait.NEGATIVE) or any(evidence.units):
+            return False
+        lettered = sum(kind is Kind.TEXT for kind in evidence.few.values())
+        return lettered > (1 if shows(Trait.FRACTION) else 0)  # one among amounts may be a slip
+
+    def are_ticks(self) -> bool:
+        """Lists such as 1,2 are no decimals, unless the user, the separator or another column says so."""
+        commas = "," in (self.given.decimal, self.shared.decimal) or not self.point_by_default
+        return could_be_ticks(self.evidence) and not self.evidence.shows(Trait.DESCENDING) and not commas
 
     def too_long(self) -> bool:
         shows = self.evidence.shows
         return shows(Trait.PAST_UINT64) or (shows(Trait.PAST_INT64) and shows(Trait.NEGATIVE))
 
-    def where(self, value: str) -> str:
-        return value if self.lenient else self.locate(self.name, value)
-
-    def refusal(self, what: str) -> Unreadable:
-        return Unreadable(f"Column {self.name!r} {what}.")
-
     def refuse_strays(self, kind: Kind) -> None:
-        for other in reversed(KINDS):
-            binary = (kind, other) == (Kind.BOOLEAN, Kind.NUMBER)  # 1 and 0 are true and false too
-            stray = self.evidence.examples.get(Trait.NOT_BINARY if binary else other)
-            if other is not kind and stray:
-                remedy = f"missing={[stray[:60]]}" + ("" if self.wanted else f" or categorical={[self.name]}")
-                raise self.refusal(f"{BEING[kind]}, but {self.where(stray)}. Correct it, or pass {remedy}")
+        examples = dict(self.evidence.examples)
+        if kind is Kind.BOOLEAN:  # 1 and 0 are true and false too
+            examples[Kind.NUMBER] = examples.get(Trait.NOT_BINARY, "")
+        others = [other for other in reversed(KINDS) if other is not kind and examples.get(other)]
+        if not others:
+            return
+        strays = [value for value, other in self.evidence.few.items() if other in others]
+        all_known = 0 < len(strays) < FEW and {self.evidence.few[value] for value in strays} == set(others)
+        remedies = ["missing={strays}"] if all_known else []
+        if not self.wanted:
+            remedies.append(
+                "categorical={columns}" if all_known else "categorical={columns} or ignore={columns}"
+            )
+        advice = f"Correct it, or pass {' or '.join(remedies)}" if remedies else "Correct it"
+        raise Unreadable(self.name, f"{BEING[kind]}, but {{}}", [examples[others[0]]], advice, strays)
 
     def refuse_mixture(self, what: str, examples: Sequence[str | None]) -> None:
         if len(found := [value for value in examples if value]) > 1:
-            remedy = "" if self.wanted else f", or pass categorical={[self.name]}"
-            raise self.refusal(
-                f"mixes {what}: {self.where(found[0])} and {self.where(found[1])}. Correct one{remedy}"
-            )
+            advice = "Correct one" if self.wanted else "Correct one, or pass categorical={columns}"
+            raise Unreadable(self.name, f"mixes {what}: {{}} and {{}}", found[:2], advice)
 
     def settle(
         self, option: str, proofs: dict[Trait, Value], given: Value | None, *hints: Value | None
@@ -158,7 +176,7 @@ class Decision:
             if example := self.evidence.examples.get(trait):
                 if given not in (None, proven):
                     remedy = f"Correct it, or pass {option}={proven!r}"
-                    raise self.refusal(f"does not fit {option}={given!r}: {self.where(example)}. {remedy}")
+                    raise Unreadable(self.name, f"does not fit {option}={given!r}: {{}}", [example], remedy)
                 return proven
         return next((hint for hint in (given, *hints) if hint is not None), None)
 
@@ -173,8 +191,8 @@ class Decision:
             )
             if not decimal and (shows(Trait.UNSURE_COMMA) or not self.point_by_default):
                 mark = "," if shows(Trait.UNSURE_COMMA) else "."
-                where = self.where(examples[UNSURE[mark]])
-                raise self.refusal(f"is ambiguous: {where}. Pass thousands={mark!r} or decimal={mark!r}")
+                advice = f"Pass thousands={mark!r} or decimal={mark!r}"
+                raise Unreadable(self.name, "is ambiguous: {}", [examples[UNSURE[mark]]], advice)
             decimal = decimal or "."
         if shows(Trait.FRACTION) or (decimal and shows(UNSURE[decimal])) or self.too_long():
             return Reading(pa.float64(), Convention(decimal))
@@ -194,10 +212,11 @@ class Decision:
                 "dayfirst", ORDERS, self.given.dayfirst, self.fitted.dayfirst, self.shared.dayfirst
             )
             if dayfirst is None:
-                where = self.where(examples[Trait.EITHER_ORDER])
-                raise self.refusal(
-                    f"may have the day or the month first: {where}. Pass dayfirst=True or dayfirst=False"
+                problem, advice = (
+                    "may have the day or the month first: {}",
+                    "Pass dayfirst=True or dayfirst=False",
                 )
+                raise Unreadable(self.name, problem, [examples[Trait.EITHER_ORDER]], advice)
         # Times without a zone are in the model's. UTC may only stand for the offsets of a text file, though.
         zone, convention = getattr(self.fitted_type, "tz", None), Convention(dayfirst=dayfirst)
         if shows(Trait.ZONE) or zone not in (None, "UTC"):
@@ -213,6 +232,9 @@ class Decision:
             expected = self.lenient or self.wanted or self.name in self.choices.key
             if expected or not counts[kind] or 2 * counts[kind] < counts.total():
                 return []
+            if not counts[Kind.TEXT] and self.are_ticks():
+                value = examples[Trait.COMMA]
+                return [f"{start} as lists of answers, such as {value!r}. For decimals, pass decimal=','."]
             causes: tuple[Kind | Trait, ...] = (
                 *reversed(KINDS),
                 Trait.LEADING_ZERO,
@@ -228,6 +250,11 @@ class Decision:
             notices += [
                 f"{start} with decimal={decimal!r}, as in {examples[sign]!r}." for sign in doubtful[:1]
             ]
+        if could_be_ticks(self.evidence) and not self.given.decimal and not self.wanted:
+            notices.append(
+                f"{start} with decimal=',', as in {examples[Trait.COMMA]!r}. If those are lists of "
+                f"answers, pass categorical={[self.name]}."
+            )
         if self.given.dayfirst is None and shows(Trait.EITHER_ORDER) and not shows(*ORDERS):
             notices.append(f"{start} with dayfirst={dayfirst}, like the other dates.")
         return notices

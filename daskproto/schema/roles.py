@@ -1,8 +1,6 @@
 """Deciding how each column is treated."""
 
 import logging
-import math
-import re
 from dataclasses import replace
 
 import pyarrow as pa
@@ -13,19 +11,13 @@ from ..table.table import Table
 from ..table.values import Kind, printable
 from .blanks import weigh_blank_rows
 from .choices import Choices
+from .identifiers import counts_rows, holds_codes, identifies, naming
 from .levels import CountLevels
 from .moments import MeasureNumbers
 from .scan import Measure, measure_for, scan
 
 log = logging.getLogger("daskproto")
-FEWEST_FOR_IDENTIFIER = 50
 INFERRED = (Reason.IDENTIFIER, Reason.CONSTANT, Reason.EMPTY, Reason.UNSUPPORTED)
-
-
-def named_like_code(name: str) -> bool:
-    """Tell whether the last word is id, key or code, as in `storeID` but not `Paid`."""
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_]", name)
-    return bool(words) and words[-1].lower() in ("id", "key", "code")
 
 
 def first_measures(column: Column, choices: Choices, positional: bool) -> list[Measure]:
@@ -34,11 +26,11 @@ def first_measures(column: Column, choices: Choices, positional: bool) -> list[M
         return []
     if column.ordered or name in choices.categorical:
         return [CountLevels(column)]
-    if name in choices.numeric or (positional and not choices.leaves_out(name)):
+    if choices.is_number(name) or (positional and not choices.leaves_out(name)):
         return [MeasureNumbers(column)]
     if column.dictionary or column.kind in (Kind.TEXT, Kind.BOOLEAN):
         return [CountLevels(column)]
-    if column.kind is Kind.NUMBER and named_like_code(name):
+    if column.kind is Kind.NUMBER and naming(name):
         return [CountLevels(column), MeasureNumbers(column)]
     return [MeasureNumbers(column)]
 
@@ -47,13 +39,6 @@ def is_constant(column: Column, folding: bool) -> bool:
     if column.usage is Usage.NUMERIC:
         return column.moments is not None and column.moments.low == column.moments.high
     return sum(count > 0 for count in column.tidied(folding).counts) == 1
-
-
-def numbers_the_rows(column: Column) -> bool:
-    """Tell whether whole values are spread as 0, 1, 2... or 1, 2, 3... are, with each once."""
-    if not (of := column.moments) or of.low not in (0, 1):
-        return False
-    return of.high - of.low + 1 == of.weight and math.isclose(of.deviation**2, (of.weight**2 - 1) / 12)
 
 
 def as_flag(column: Column) -> Column:
@@ -68,31 +53,34 @@ def as_flag(column: Column) -> Column:
     )
 
 
-def infer(column: Column, n_rows: int, folding: bool) -> Column:
+def infer(table: Table, column: Column, folding: bool) -> Column:
     """Give a measured column its usage, and a reason if it should not be clustered."""
-    moments, n_values = column.moments, n_rows - column.tidied(folding=False).n_missing
+    moments, n_values = column.moments, table.n_rows - column.tidied(folding=False).n_missing
     whole = column.kind is Kind.NUMBER and moments is not None and moments.whole and not column.ordered
-    textual = (column.kind is Kind.TEXT and not column.ordered) or (whole and named_like_code(column.name))
+    textual = (column.kind is Kind.TEXT and not column.ordered) or (whole and holds_codes(column))
     coded = not column.ordered and (textual or column.dictionary or column.kind is Kind.BOOLEAN)
     if whole and not coded and moments and 0 <= moments.low <= moments.high <= 1:
         column, coded = as_flag(column), True
     column = replace(column, usage=Usage.CATEGORICAL if coded else Usage.NUMERIC)
-    distinct = (textual and column.n_distinct > n_values / 2) or (whole and numbers_the_rows(column))
     if not n_values:
         return replace(column, reason=Reason.EMPTY)
-    if distinct and n_values >= FEWEST_FOR_IDENTIFIER:
+    if identifies(column, n_values) if textual else whole and counts_rows(table, column):
         return replace(column, reason=Reason.IDENTIFIER)
     return replace(column, reason=Reason.CONSTANT) if is_constant(column, folding) else column
 
 
-def default_roles(table: Table, choices: Choices, folding: bool) -> Schema:
-    """Give the roles that a store has, or else those that a scan suggests."""
+def stored_roles(table: Table, folding: bool) -> Schema:
+    """Give the roles that a store has. It may have been ingested with other folding, markers or orders."""
+    schema = table.schema
+    converted = [schema.columns[name] for name in table.source.converters if schema.columns[name].usage]
+    unmeasured = [replace(column, moments=None, levels=None, counts=()) for column in converted]
+    schema = schema.updated(scan(table, list(map(measure_for, unmeasured))))
+    constants = [column for column in schema.columns.values() if column.reason is Reason.CONSTANT]
+    return schema.updated(replace(each, reason=None) for each in constants if not is_constant(each, folding))
+
+
+def inferred_roles(table: Table, choices: Choices, folding: bool) -> Schema:
     schema, columns = table.schema, table.schema.columns.values()
-    if table.source.store:  # it may have been ingested with other folding
-        constants = [column for column in columns if column.reason is Reason.CONSTANT]
-        return schema.updated(
-            replace(each, reason=None) for each in constants if not is_constant(each, folding)
-        )
     schema = schema.updated(
         replace(each, reason=Reason.UNSUPPORTED) for each in columns if each.kind is Kind.OTHER
     )
@@ -101,23 +89,23 @@ def default_roles(table: Table, choices: Choices, folding: bool) -> Schema:
     )
     if schema.positional:
         return schema.updated(
-            replace(column, usage=Usage.NUMERIC if column.levels is None else Usage.CATEGORICAL)
-            for column in measured
+            replace(each, usage=Usage.NUMERIC if each.moments or each.levels is None else Usage.CATEGORICAL)
+            for each in measured
         )
-    return schema.updated(infer(column, table.n_rows, folding) for column in measured)
+    return schema.updated(infer(table, column, folding) for column in measured)
 
 
 def override(column: Column, choices: Choices) -> Column:
     name = column.name
     if name in choices.key or name in choices.sample_weight:
         return replace(column, reason=Reason.KEY if name in choices.key else Reason.WEIGHT)
-    if name in choices.categorical or name in choices.numeric or name in choices.columns:
+    if name in choices.categorical or choices.is_number(name) or name in choices.columns:
         if column.kind is Kind.OTHER:
             raise ValueError(f"Column {name!r} holds {column.type}, which cannot be clustered.")
         natural = Usage.CATEGORICAL if column.kind in (Kind.TEXT, Kind.BOOLEAN) else Usage.NUMERIC
         column = replace(column, usage=column.usage or natural, reason=None)
-    if name in choices.categorical or name in choices.numeric:
-        return replace(column, usage=Usage.NUMERIC if name in choices.numeric else Usage.CATEGORICAL)
+    if name in choices.categorical or choices.is_number(name):
+        return replace(column, usage=Usage.NUMERIC if choices.is_number(name) else Usage.CATEGORICAL)
     return replace(column, reason=column.reason or Reason.LEFT_OUT) if choices.leaves_out(name) else column
 
 
@@ -127,18 +115,36 @@ def lacks_statistics(column: Column, n_rows: int) -> bool:
     return column.levels is None and column.n_distinct <= MOST_LEVELS
 
 
-def check_usable(column: Column) -> None:
-    name = column.name
-    if column.usage is Usage.NUMERIC and column.infinite:
-        raise ValueError(
-            f"Column {name!r} holds infinity, or values too large to square. "
-            f"Replace them, or pass ignore=[{name!r}]."
-        )
-    if (column.usage is Usage.CATEGORICAL or column.ordered) and column.levels is None:
-        raise ValueError(
-            f"Column {name!r} has about {column.n_distinct:,} levels, and the limit is {MOST_LEVELS:,}. "
-            f"Group them, or pass ignore=[{name!r}]."
-        )
+def check_usable(features: list[Column]) -> None:
+    faults = {}
+    for column in features:
+        if column.usage is Usage.NUMERIC and column.infinite:
+            faults[column.name] = "holds infinity, or values too large to square"
+        elif (column.usage is Usage.CATEGORICAL or column.ordered) and column.levels is None:
+            faults[column.name] = f"has about {column.n_distinct:,} levels, and the limit is {MOST_LEVELS:,}"
+    if faults:
+        found = " ".join(f"Column {name!r} {fault}." for name, fault in faults.items())
+        raise ValueError(f"{found} Replace or group such values, or pass ignore={list(faults)}.")
+
+
+def with_shapes(schema: Schema, choices: Choices) -> Schema:
+    """Note the circles and the location. A store's own hold while their columns are clustered as numbers."""
+    numbers = {column.name for column in schema.features if column.usage is Usage.NUMERIC}
+    location = choices.location or (schema.location if numbers.issuperset(schema.location) else [])
+    cyclic = {name: period for name, period in schema.cyclic.items() if name in numbers - set(location)}
+    for name in choices.cyclic:
+        if schema.columns[name].kind is Kind.DATE:
+            raise ValueError(f"cyclic names {name!r}, which holds dates. Give it their hour or weekday.")
+    for name, limit in zip(location, (90, 360), strict=False):
+        column = schema.columns[name]
+        farthest = max(column.moments.low, column.moments.high, key=abs) if column.moments else 0
+        if column.kind is not Kind.NUMBER or column.ordered or abs(farthest) > limit:
+            raise ValueError(
+                f"location takes a latitude and then a longitude, in degrees, but {name!r} reaches "
+                f"{farthest:g}. Check their order; name a code for no value in missing, or flat axes in "
+                "coordinates."
+            )
+    return replace(schema, cyclic=cyclic | choices.cyclic, location=location)
 
 
 def constant_but_for_blank_rows(
@@ -159,12 +165,11 @@ def assign_roles(table: Table, choices: Choices, folding: bool) -> Schema:
     """Give every column its role, and the statistics that the role needs. `choices` are resolved."""
     if not table.n_rows:
         raise ValueError("The table has no rows.")
-    schema = default_roles(table, choices, folding)
+    schema = stored_roles(table, folding) if table.source.store else inferred_roles(table, choices, folding)
     schema = schema.updated(override(column, choices) for column in schema.columns.values())
     lacking = [measure_for(column) for column in schema.features if lacks_statistics(column, table.n_rows)]
     schema = schema.updated(scan(table, lacking))
-    for column in schema.features:
-        check_usable(column)
+    check_usable(schema.features)
     constants = constant_but_for_blank_rows(table, schema, choices, folding)
     schema = schema.updated(replace(column, reason=Reason.CONSTANT) for column in constants)
     # The values of these are rows, which no schema keeps.
@@ -175,7 +180,7 @@ def assign_roles(table: Table, choices: Choices, folding: bool) -> Schema:
         replace(each, levels=None, counts=(), ordered=False, moments=None) for each in personal
     )
     announce(schema, folding)
-    return replace(schema, key=choices.key or schema.key)
+    return replace(with_shapes(schema, choices), key=choices.key or schema.key)
 
 
 def announce(schema: Schema, folding: bool) -> None:

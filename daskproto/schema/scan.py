@@ -30,7 +30,8 @@ class Measure(Protocol):
 
 def measure_for(column: Column) -> Measure:
     """Give the measure that a column's usage needs."""
-    return MeasureNumbers(column) if column.usage is Usage.NUMERIC else CountLevels(column)
+    unranked = column.ordered and column.levels is None
+    return MeasureNumbers(column) if column.usage is Usage.NUMERIC and not unranked else CountLevels(column)
 
 
 @dataclass

@@ -17,6 +17,7 @@ Integers = NDArray[np.int64]
 MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none", "\\n"}
     | {"?", "***", "-", "--", "–", "—", "."}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # a spreadsheet's errors
 )
 
 _UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺%]|USD|EUR|GBP|CHF|zł|kr)"
@@ -34,6 +35,10 @@ _TIME = rf"(?:(?:T|,? +){_CLOCK} ?(?P<half>[AaPp][Mm])? ?(?P<zone>Z|UTC|[-+]\d\d
 
 # Cheap, and true of everything below, so that most text needs no further look.
 CANDIDATE = rf"^[^A-Za-z]*(?:\d|{_UNIT})|^(?i:[-+]?inf|true|false|[a-z]+ \d)"
+LETTERED_CODE = (
+    r"^(?:[A-NP-Z][A-Z]?-?\d\d+(?:\.\d+)?[A-Za-z]?|\d{4,}[A-NP-Z]{1,2})$"  # V20, 85123A; not 5K or 1O
+)
+TICKS = r"^[1-3]?\d(?:[,;] ?[1-3]?\d)*$"  # the numbers of the answers that someone ticked
 BOOLEAN = "^(?i:true|false)$"
 DATE = (
     r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"

@@ -18,20 +18,22 @@ from ..table.values import Kind, decoded, kind_of
 from . import spelling
 from .choices import Choices
 from .evidence import Evidence, add_evidence, survey
+from .faults import Unreadable, refusal
+from .markers import unmarked
 from .readings import Decision, Reading, shared_convention, wanted_kind
 
 log = logging.getLogger("daskproto")
 FIRST_ROWS = 256  # that show whether a column is plainly words
+Locate = Callable[[str, str], str]  # says where a column holds a value, which may take a read
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How the user says that values are spelt. Named as in `pandas.read_csv`; `missing` adds markers."""
+    """How the user says that values are spelt. Named as in `pandas.read_csv`."""
 
     decimal: str | None = None
     thousands: str | None = None
     dayfirst: bool | None = None
-    missing: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -45,14 +47,6 @@ class Spelling:
     def convention(self) -> Convention:
         return Convention(self.decimal or {",": ".", ".": ","}.get(self.thousands or ""), self.dayfirst)
 
-    def unmarked(self, column: pa.Array) -> pa.Array:
-        """Make the user's markers of missing null."""
-        markers = [self.missing] if isinstance(self.missing, str) else self.missing
-        if not len(markers):
-            return column
-        column, marks = decoded(column), pa.array([str(marker).strip() for marker in markers])
-        return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), marks), None, column)
-
 
 class Typing(NamedTuple):
     readings: dict[str, Reading]
@@ -63,23 +57,29 @@ def decide(
     evidence: dict[str, Evidence],
     choices: Choices,
     given: Spelling,
-    locate: Callable[[str, str], str],
+    locate: Locate,
     point_by_default: bool = True,
 ) -> Typing:
     """Decide over whole columns. What cannot be read, or could be in two ways, is a ValueError."""
-    typing, shared = Typing({}, []), shared_convention(evidence.values())
+    typing, shared, faults = Typing({}, []), shared_convention(evidence.values(), point_by_default), []
     for name, found in evidence.items():
-        decision = Decision(name, found, choices, given.convention, shared, point_by_default, locate)
-        typing.readings[name] = decision.reading()
-        typing.notices.extend(decision.notices(typing.readings[name]))
+        decision = Decision(name, found, choices, given.convention, shared, point_by_default)
+        try:
+            typing.readings[name] = decision.reading()
+        except Unreadable as fault:
+            faults.append(fault)
+        else:
+            typing.notices.extend(decision.notices(typing.readings[name]))
+    if faults:
+        raise refusal(faults, locate)
     return typing
 
 
-def convert(reading: Reading, given: Spelling, column: pa.Array) -> pa.Array:
-    return reading.convert(given.unmarked(column)) if kind_of(column.type) is Kind.TEXT else column
+def convert(reading: Reading, markers: Sequence[str], column: pa.Array) -> pa.Array:
+    return reading.convert(unmarked(markers, column)) if kind_of(column.type) is Kind.TEXT else column
 
 
-def with_typing(table: Table, typing: Typing, given: Spelling) -> Table:
+def with_typing(table: Table, typing: Typing, choices: Choices) -> Table:
     """Give a table whose text is converted as it is read."""
     for notice in typing.notices:
         log.warning(notice)
@@ -88,12 +88,10 @@ def with_typing(table: Table, typing: Typing, given: Spelling) -> Table:
     conventions = {
         name: each.convention for name, each in readings.items() if each.convention != Convention()
     }
-    converters = {name: partial(convert, reading, given) for name, reading in readings.items()}
-    return replace(
-        table,
-        schema=replace(schema, conventions=schema.conventions | conventions),
-        source=replace(table.source, converters=converters),
-    )
+    converters = {
+        name: partial(convert, reading, choices.markers(name)) for name, reading in readings.items()
+    }
+    return table.converted(converters, replace(schema, conventions=schema.conventions | conventions))
 
 
 def is_undeclared(column: Column, choices: Choices) -> bool:
@@ -116,8 +114,8 @@ def is_words(first: pa.Array) -> bool:
     return bool(words) and not any(map(spelling.could_be_typed, words))
 
 
-def survey_chunk(names: list[str], given: Spelling, chunk: Chunk) -> dict[str, Evidence]:
-    return {name: survey(given.unmarked(chunk.columns[name]))[1] for name in names}
+def survey_chunk(markers: dict[str, list[str]], chunk: Chunk) -> dict[str, Evidence]:
+    return {name: survey(unmarked(markers[name], chunk.columns[name]))[1] for name in markers}
 
 
 def rows_holding(name: str, value: str, chunk: Chunk) -> list[int]:
@@ -125,12 +123,12 @@ def rows_holding(name: str, value: str, chunk: Chunk) -> list[int]:
     return [chunk.start + row] if row >= 0 else []
 
 
-def locate(table: Table, name: str, value: str) -> str:
+def locate_row(table: Table, name: str, value: str) -> str:
     rows = run_pass(table, "scan", [name], partial(rows_holding, name, value), join_lists)
     return f"holds {value[:60]!r} in row {rows[0]:,}"
 
 
-def type_text(table: Table, choices: Choices, given: Spelling) -> Table:
+def type_text(table: Table, choices: Choices, given: Spelling, locate: Locate | None = None) -> Table:
     """Type the text of a table whose reader has not gathered the evidence already."""
     names = [name for name, column in table.schema.columns.items() if is_undeclared(column, choices)]
     if table.source.store:  # its types are settled, unless a model or the user says otherwise
@@ -138,10 +136,13 @@ def type_text(table: Table, choices: Choices, given: Spelling) -> Table:
     if not names or not table.n_rows:
         return table
     first = table.head(names, FIRST_ROWS).columns
-    words = [name for name in names if is_words(given.unmarked(first[name][:FIRST_ROWS]))]
-    names = [name for name in names if name not in words]
-    found = run_pass(table, "scan", names, partial(survey_chunk, names, given), add_evidence) if names else {}
-    typing = decide(found, choices, given, partial(locate, table))
-    if len(given.missing):
-        typing.readings.update(dict.fromkeys(words, Reading(pa.string())))
-    return with_typing(table, typing, given) if typing.readings else table
+    markers = {name: choices.markers(name) for name in names}
+    markers = {
+        name: marks
+        for name, marks in markers.items()
+        if not is_words(unmarked(marks, first[name][:FIRST_ROWS]))
+    }
+    if not markers:
+        return table
+    found = run_pass(table, "scan", list(markers), partial(survey_chunk, markers), add_evidence)
+    return with_typing(table, decide(found, choices, given, locate or partial(locate_row, table)), choices)

@@ -117,7 +117,7 @@ def map_rows(
     table: Table, stage: str, names: Sequence[str], work: Callable[[Chunk], Array], empty: Array
 ) -> Any:
     """Give `work`'s rows: at once for a table in memory, else lazily. `empty` has their type and width."""
-    if table.source.in_memory:
+    if table.source.eager:
         parts = run_pass(table, stage, names, lambda chunk: [work(chunk)], join_lists) if table.n_rows else []
         return np.concatenate([empty, *parts])
     import dask.array

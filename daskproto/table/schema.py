@@ -24,6 +24,9 @@ class Schema:
     from_text: bool = False  # the rows came from text files
     conventions: dict[str, Convention] = field(default_factory=dict)
     key: list[str] = field(default_factory=list)
+    missing: dict[str, list[str]] = field(default_factory=dict)  # the user's markers, which are read as null
+    cyclic: dict[str, float] = field(default_factory=dict)  # periods
+    location: list[str] = field(default_factory=list)  # latitude and longitude
 
     @classmethod
     def of(cls, types: Mapping[str, pa.DataType], **facts: Any) -> "Schema":
@@ -56,6 +59,9 @@ class Schema:
             "text": self.from_text,
             "formats": {name: convention._asdict() for name, convention in self.conventions.items()},
             "key": self.key,
+            "missing": self.missing,
+            "cyclic": self.cyclic,
+            "location": self.location,
         }
 
     @classmethod
@@ -67,4 +73,7 @@ class Schema:
             bool(saved.get("text")),
             {name: Convention(**each) for name, each in saved["formats"].items()},
             list(saved["key"]),
+            {name: list(map(str, markers)) for name, markers in saved.get("missing", {}).items()},
+            {name: float(period) for name, period in saved.get("cyclic", {}).items()},
+            list(saved.get("location", ())),
         )

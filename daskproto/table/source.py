@@ -10,12 +10,13 @@ import pyarrow as pa
 from ..kernels.arrays import Array
 from .chunk import Chunk, Columns
 from .scheduling import require_visible
-from .values import as_numbers, concatenate, conform
+from .values import as_numbers, concatenate, conform, value_type
 
 if TYPE_CHECKING:
     from ..io.store.reading import Store
 
 Weights = Array | str | None  # a weight for each row, or a column's name
+Converter = Callable[[pa.Array], pa.Array]
 
 
 class Piece(Protocol):
@@ -30,15 +31,27 @@ class Source:
     in_memory: bool = False
     delayed: bool = False
     seekable: bool = True  # a piece can start reading at any row
+    remote: bool = False  # each piece has `fetch(names)`, which gives a piece that needs no download
     watch: Callable[[], str] = str  # gives a stamp that changes whenever the rows may have
     location: str | None = None  # a local path that workers have to see
     files: dict[str, int] = field(default_factory=dict)  # the rows of each file, in order
     own_names: dict[str, str] = field(default_factory=dict)  # the pieces' name for a renamed column
-    converters: Mapping[str, Callable[[pa.Array], pa.Array]] = field(
-        default_factory=dict
-    )  # by the pieces' name
+    converters: Mapping[str, tuple[Converter, ...]] = field(default_factory=dict)  # by the pieces' name
     frame: Any = None  # a Dask DataFrame, whose order may change from pass to pass
     store: "Store | None" = None
+
+    @property
+    def eager(self) -> bool:
+        """Whether results by row are computed at once. For a file they are lazy, even if it is read whole."""
+        return self.in_memory and not self.files
+
+    def column(self, batch: Columns, name: str) -> pa.Array:
+        """Take one of the table's columns out of what a piece gave."""
+        own = self.own_names.get(name, name)
+        array = batch[own]
+        for convert in self.converters.get(own, ()):
+            array = convert(conform(array, value_type(array.type)))
+        return array
 
 
 def checked_weights(weights: Array, start: int) -> Array:
@@ -67,22 +80,21 @@ class Reader:
         spanned = range(self.edges.searchsorted(rows.start, "right") - 1, self.edges.searchsorted(rows.stop))
         return [piece for piece in spanned if self.source.lengths[piece]]
 
+    def fetch(self, place: int) -> Piece:
+        source = self.source
+        return source.pieces[place].fetch([source.own_names.get(name, name) for name in self.types])
+
     def batches(self, rows: range, piece: Piece, edge: int, length: int) -> Iterator[Columns]:
         """Read what a piece has of `rows`, under the table's names and types. It starts at row `edge`."""
         source, start, stop = self.source, max(rows.start - edge, 0), min(rows.stop - edge, length)
-        own = {name: source.own_names.get(name, name) for name in self.types}
-        for batch in piece.read(list(own.values()), start, stop):
-            converted = {
-                name: convert(batch[name]) for name, convert in source.converters.items() if name in batch
-            }
-            batch = {**batch, **converted}
-            yield {name: conform(batch[own[name]], dtype) for name, dtype in self.types.items()}
+        for batch in piece.read([source.own_names.get(name, name) for name in self.types], start, stop):
+            yield {name: conform(source.column(batch, name), dtype) for name, dtype in self.types.items()}
             start += len(next(iter(batch.values())))
         if start != stop:
             raise OSError(f"The source changed while it was being read, near row {edge + start:,}.")
 
     def chunks(self, chunks: range, pieces: Mapping[int, Piece] | None = None) -> Iterator[Chunk]:
-        """Read consecutive chunks. A delayed source's `pieces` come computed, by their numbers."""
+        """Read consecutive chunks. A delayed or remote source's `pieces` come computed, by their numbers."""
         if self.source.location:
             require_visible(self.source.location)
         rows, number = self.rows_of(chunks), chunks.start

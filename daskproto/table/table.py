@@ -11,7 +11,7 @@ from ..kernels.arrays import Array
 from .chunk import Chunk
 from .scheduling import compute, shared, stage_name, task
 from .schema import Schema
-from .source import Piece, Reader, Source, Weights
+from .source import Converter, Piece, Reader, Source, Weights
 
 MOST_CHUNK_ROWS = 2**26
 
@@ -88,6 +88,14 @@ class Table:
         if self.stamp is None:
             self.stamp = source.watch()
 
+    def converted(self, converters: Mapping[str, Converter], schema: Schema) -> "Table":
+        """Give a table that converts these columns as it reads them, after any earlier conversion."""
+        steps = dict(self.source.converters)
+        for name, convert in converters.items():
+            own = self.source.own_names.get(name, name)
+            steps[own] = (*steps.get(own, ()), convert)
+        return replace(self, schema=schema, source=replace(self.source, converters=steps))
+
     def check_unchanged(self) -> None:
         check_stamp(self.source.watch, self.stamp)
 
@@ -110,9 +118,6 @@ class Table:
             source, {name: self.schema.columns[name].type for name in names}, self.chunk_rows, self.weights
         )
 
-    def pieces_for(self, reader: Reader, chunks: range) -> dict[int, Any]:
-        return {place: self.source.pieces[place] for place in reader.pieces_of(chunks)}
-
     def map_blocks(
         self,
         stage: str,
@@ -131,14 +136,18 @@ class Table:
         blocks = Blocks(reader, spans, self.kept if self.source.in_memory else None, function)
         common = self.if_unchanged(blocks) if by_row else shared(blocks)
         lengths, widths = tuple(len(reader.rows_of(span)) if by_row else 1 for span in spans), meta.shape[1:]
-        if not self.source.delayed:
+        if not self.source.delayed and not self.source.remote:
             chunks = (lengths, *((width,) for width in widths))
             return dask.array.map_blocks(
                 make_block, common, name=stage_name(stage), chunks=chunks, meta=meta, dtype=meta.dtype
             )
-        parts = []
+        parts, pieces = [], self.source.pieces
+        if self.source.remote:  # a piece that two blocks share is downloaded once
+            common_reader = shared(reader)
+            pieces = [task("read", Reader.fetch, common_reader, place) for place in range(len(pieces))]
         for place, (span, length) in enumerate(zip(spans, lengths, strict=True)):
-            part = task(stage, make_block, common, self.pieces_for(reader, span), (place,))
+            own = {piece: pieces[piece] for piece in reader.pieces_of(span)}
+            part = task(stage, make_block, common, own, (place,))
             parts.append(dask.array.from_delayed(part, (length, *widths), meta=meta))
         return dask.array.concatenate(parts)
 
@@ -146,12 +155,10 @@ class Table:
         """Read a table of one chunk, in this process."""
         assert self.kept is not None
         if 0 not in self.kept or not self.kept[0].columns.keys() >= set(names):
-            reader = self.reader(names)
-            pieces = (
-                compute(task("read", dict, self.pieces_for(reader, range(1))))
-                if self.source.delayed
-                else None
-            )
+            reader, pieces = self.reader(names), None
+            if self.source.delayed:
+                needed = {place: self.source.pieces[place] for place in reader.pieces_of(range(1))}
+                pieces = compute(task("read", dict, needed))
             (self.kept[0],) = reader.chunks(range(1), pieces)
         return self.kept[0]
 

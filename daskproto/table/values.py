@@ -64,6 +64,13 @@ def parse_type(name: str) -> pa.DataType:
     return pa.type_for_alias(name)
 
 
+def try_cast(column: pa.Array, dtype: pa.DataType) -> pa.Array | None:
+    try:
+        return column.cast(dtype)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
 def conform(array: pa.Array, dtype: pa.DataType) -> pa.Array:
     """Give `array` a type of values, keeping a dictionary as one."""
     if array.type == dtype:

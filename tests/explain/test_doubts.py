@@ -41,7 +41,9 @@ def test_following_the_advice_cures_the_doubt(make, frame, words):
     [doubt] = doubts_of(model, words)
     model.report("report.html")
     assert words in Path("report.html").read_text()
-    assert not doubts_of(model.set_params(**{doubt.option: doubt.columns}).fit(frame), words)
+    advice = {doubt.option: doubt.value}
+    cured = model.fit(frame, **advice) if doubt.option == "missing" else model.set_params(**advice).fit(frame)
+    assert not doubts_of(cured, words)
 
 
 def test_any_cut_of_a_ring_is_unstable():

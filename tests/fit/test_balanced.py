@@ -107,7 +107,7 @@ def test_the_bounded_curve_keeps_order_and_can_be_undone(pivot):
     curve, values = Bounded(pivot, 0.5, 0.7), np.sort(RNG.standard_cauchy(2000))
     [bounded] = curve.forward(values)
     assert (np.diff(bounded) > 0).all() and np.abs(bounded).max() < 3.5
-    np.testing.assert_allclose(curve.backward([bounded]), values, rtol=1e-6)
+    np.testing.assert_allclose(curve.backward([bounded])[0], values, rtol=1e-6)
 
 
 def test_information_and_agreement_are_scikit_learns():

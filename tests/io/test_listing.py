@@ -51,7 +51,7 @@ def test_parquet_needs_no_suffix_and_notes_are_skipped(source, caplog):
 
 @pytest.mark.parametrize("source", ["in", "in/*"])
 @pytest.mark.parametrize(
-    "names", [("a.parquet", "b.csv"), ("a.csv", "b"), ("a.csv", "b.csv.zip"), ("a.csv", "text")]
+    "names", [("a.parquet", "b.csv"), ("a.csv", "b"), ("a.csv", "b.csv.7z"), ("a.csv", "text")]
 )
 def test_files_that_would_be_dropped_are_named(names, source):
     folder(*names)
@@ -90,7 +90,7 @@ def test_a_delta_table_gives_its_present_rows(monkeypatch):
         with pytest.raises(ValueError, match="lake/table is a Delta table"):
             read(source)
     monkeypatch.setitem(sys.modules, "deltalake", None)
-    with pytest.raises(ValueError, match=r"daskproto\[delta\]"):
+    with pytest.raises(ValueError, match=r"pip install deltalake"):
         read("lake/table")
 
 

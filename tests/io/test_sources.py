@@ -277,4 +277,4 @@ def test_a_model_of_an_array_labels_a_dask_frame():
 
 def test_options_that_do_not_apply_get_a_notice(caplog):
     dp.KPrototypes(2).fit(FRAME, sep=";")
-    assert "not a text file: sep" in caplog.text
+    assert "this kind of table: sep" in caplog.text

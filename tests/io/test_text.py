@@ -240,8 +240,8 @@ def test_an_option_settles_what_is_ambiguous(read, text, message, options, expec
 
 
 def test_other_columns_settle_a_convention_with_a_note(read, caplog):
-    text = "a;b\n1,5;1.250\n"
-    assert read(text).to_pydict() == {"a": [1.5], "b": [1250]}
+    text = "a;b\n0,5;1.250\n"
+    assert read(text).to_pydict() == {"a": [0.5], "b": [1250]}
     assert caplog.messages == ["Column 'b' is read with decimal=',', as in '1.250'."]
 
 
@@ -250,7 +250,6 @@ def test_other_columns_settle_a_convention_with_a_note(read, caplog):
     [
         ("", "is empty"),
         ("\n \n", "is empty"),
-        ("a,b,a\n1,2,3\n", "2 columns 'a'"),
         (PENGUINS + "Adelie,Dream\n", "8 columns, but line 346 of t.csv has 2"),
         (PENGUINS + "Total,,15021.3,5865.7,68713,1437000,,\n", "totals: line 346"),
         (PENGUINS + "All,,15021.3,5865.7,68713,4201.8,,\n,,,,,,,\n", "totals: line 346"),
@@ -258,7 +257,7 @@ def test_other_columns_settle_a_convention_with_a_note(read, caplog):
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3 .*never closed"),
         (PENGUINS.encode() + b"\xe9,,,,,,,\n", "0xe9 on line 346"),
         (column(["1.5", "2,5"]), "mixes decimal marks"),
-        ("a,b\n-,-\n1,x\n", "line 2 .* only dashes"),
+        ("a,b\n-,-\n1,x\n", "line 2 .* more of the header"),
         (column(["$1", "€2"]), "mixes units"),
         (column(["0.5", "50%"]), "mixes units"),
         (column(["13/01/2024", "01/13/2024"]), "mixes day-first"),
@@ -306,7 +305,7 @@ def test_small_and_odd_tables(read):
 
 def test_several_files(read):
     assert read("a,b\n1,x\n", "b;a\ny;2,5\n").to_pydict() == {"a": [1.0, 2.5], "b": ["x", "y"]}
-    with pytest.raises(ValueError, match="'b' is in only one of"):
+    with pytest.raises(ValueError, match="'b', 'c' are in only one of"):
         read("a,b\n1,x\n", "a,c\n1,x\n")
 
 

@@ -23,7 +23,7 @@ COLUMNS = {
     "day": (pd.date_range("2024-01-01", periods=N), "numeric"),
     "wait": (pd.to_timedelta(ROWS, "min"), "numeric"),
     "size": (pd.Categorical.from_codes(ROWS % 3, ["small", "mid", "big"], ordered=True), "numeric"),
-    "distinct": (ROWS * 3 + 5, "numeric"),
+    "distinct": (ROWS * 300 + 5, "numeric"),
     "line": (ROWS + 1, "ignored"),
     "name": ([f"n{row % 61}" for row in ROWS], "ignored"),
     "half": ([f"n{row % 60}" for row in ROWS], "categorical"),
@@ -90,12 +90,12 @@ def test_spellings_are_one_level(caplog):
 
 
 def test_text_past_the_level_limit():
-    frame = blobs(200_000, categories=0).assign(user=[f"u{row}" for row in range(200_000)])
-    assert dp.KPrototypes(2, chunk_rows=30_000).fit(frame).roles_["user"] == "ignored"
-    frame["user"] = [f"u{row % 70_000}" for row in range(200_000)]
-    with pytest.raises(ValueError, match=r"'user' has about (69|70|71),\d+ levels, and the limit is 65,000"):
+    frame = blobs(200_000, categories=0).assign(word=[f"u{row}" for row in range(200_000)])
+    assert dp.KPrototypes(2, chunk_rows=30_000).fit(frame).roles_["word"] == "ignored"
+    frame["word"] = [f"u{row % 70_000}" for row in range(200_000)]
+    with pytest.raises(ValueError, match=r"'word' has about (69|70|71),\d+ levels, and the limit is 65,000"):
         dp.KPrototypes(2).fit(frame)
     assert (
-        dp.ingest(frame, "store", ignore=["user"]).to_dask_dataframe().compute()["user"].tolist()
-        == frame["user"].tolist()
+        dp.ingest(frame, "store", ignore=["word"]).to_dask_dataframe().compute()["word"].tolist()
+        == frame["word"].tolist()
     )

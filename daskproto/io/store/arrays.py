@@ -1,6 +1,7 @@
 """zarr arrays in which a missing or damaged chunk is an error."""
 
 import os
+import uuid
 import warnings
 from typing import Any
 
@@ -38,6 +39,17 @@ def read_plain(file: str, dtype: np.dtype, length: int) -> np.ndarray:
     if size != len(values) or checksum != google_crc32c.value(values).to_bytes(4, "little"):
         raise ValueError("its checksum is wrong")
     return values.view(dtype.newbyteorder("<"))
+
+
+def write_plain(file: str, values: np.ndarray, length: int) -> None:
+    """Write what zarr would. Through zarr, every thread would queue for its one event loop."""
+    padded = np.pad(values, (0, length - len(values))) if len(values) < length else values
+    data = np.ascontiguousarray(padded, values.dtype.newbyteorder("<")).view(np.uint8)
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    with open(aside := f"{file}.{uuid.uuid4().hex}.partial", "wb") as opened:
+        opened.write(data.data)
+        opened.write(google_crc32c.value(data).to_bytes(4, "little"))
+    os.replace(aside, file)
 
 
 class Arrays:
@@ -78,7 +90,15 @@ class Arrays:
         if name not in self.opened:
             array = zarr.open_array(self.store(name, False), mode="r+", zarr_format=3)
             self.opened[name] = array.with_config({"write_empty_chunks": True})
-        self.opened[name][start : start + len(values)] = values
+        array = self.opened[name]
+        if self.is_plain(array):
+            length = array.chunks[0]
+            write_plain(os.path.join(self.path, name, "c", str(start // length)), values, length)
+        else:
+            array[start : start + len(values)] = values
+
+    def is_plain(self, array: Any) -> bool:
+        return is_local(self.fs) and len(array.compressors) == 1
 
     def open(self, name: str) -> Any:
         if name not in self.opened:
@@ -90,7 +110,7 @@ class Arrays:
         file = os.path.join(self.path, name, "c", str(chunk))
         try:
             array = self.open(name)
-            if is_local(self.fs) and len(array.compressors) == 1 and stop <= array.shape[0]:
+            if self.is_plain(array) and stop <= array.shape[0]:
                 return read_plain(file, array.dtype, array.chunks[0])[: stop - start]
             return array[start:stop]
         except (OSError, ValueError, RuntimeError, IndexError) as error:

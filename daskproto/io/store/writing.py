@@ -135,6 +135,9 @@ def ingest(
     categorical: Any = None,
     numeric: Any = None,
     ignore: Any = None,
+    ordered: Any = None,
+    cyclic: Any = None,
+    location: Any = None,
     chunk_rows: int | None = None,
     index: bool = True,
     overwrite: bool = False,
@@ -153,6 +156,8 @@ def ingest(
         Columns that identify a row. They travel to the labels, and are never features.
     categorical, numeric, ignore : list of names or positions, optional
         Roles that override the inferred ones. Ignored columns are stored too.
+    ordered, cyclic, location : optional
+        Kinds of column, as for `KPrototypes`. The store keeps them as its defaults.
     chunk_rows : int, optional
         By default, it follows from the table's shape.
     index : bool
@@ -163,8 +168,8 @@ def ingest(
         Whether a column whose values differ only in spelling counts as constant.
     progress : bool
     **read_options
-        `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst` and `missing` for
-        text files; `storage_options` for the source and the store.
+        `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst`, `sheet` and
+        `missing`; `storage_options` for the source and the store.
 
     Examples
     --------
@@ -180,7 +185,15 @@ def ingest(
         recover(home)
         protect([given for given in local_inputs(source) if Path(given).resolve() != home], root)
     check_target(fs, root, overwrite)
-    choices = Choices.of(key=key, categorical=categorical, numeric=numeric, ignore=ignore)
+    choices = Choices.of(
+        key=key,
+        categorical=categorical,
+        numeric=numeric,
+        ignore=ignore,
+        ordered=ordered,
+        cyclic=cyclic,
+        location=location,
+    )
     with building(fs, root) as folder:
         table = open_table(source, choices, read_options, Path(folder).parents[1] if is_local(fs) else None)
         if table.source.location and Path(table.source.location).resolve().is_relative_to(home):

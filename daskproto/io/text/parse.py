@@ -6,20 +6,28 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...schema.choices import Choices
 from ...schema.evidence import Evidence, add_evidence, compact, survey, try_cast
+from ...schema.markers import unmarked
 from ...schema.readings import Reading, wanted_kind
 from ...schema.text import Spelling, Typing, decide
 from ...table.scheduling import require_visible
 from ...table.values import Kind, decoded, kind_of
+from ..files import is_local
+from ..headers import Dialect, Layout, find_layout, locate
 from ..listing import File, partition_values
-from .layout import Dialect, Layout, find_layout
-from .parts import Part, refuse_totals, write_part
+from ..totals import refuse_totals
+from ..types import check_same_names
+from .parts import Part, write_part
+from .sniffing import sniff
+from .splitting import TextFile
 
 THREADS = min(pa.cpu_count(), 8)
 Found = dict[str, Evidence]
@@ -51,17 +59,19 @@ def without_blanks(column: pa.Array) -> pa.Array:
     return compact(pc.if_else(pc.utf8_is_space(column := decoded(column)), None, column))
 
 
-def locate(layouts: list[Layout], name: str, value: str) -> str:
-    for layout in (each for each in layouts if name in each.names):
-        place = layout.names.index(name)
-        for row in layout.file.rows(layout.header_line):
-            if len(row.fields) > place and row.fields[place].strip() == value:
-                return f"{layout.file.place(row.line)} holds {value[:60]!r}"
-    return f"holds {value[:60]!r}"
+class Opened(NamedTuple):
+    file: TextFile
+    layout: Layout
+    partition: dict[str, str | None]  # more columns, from the names of the folders above the file
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.layout.names, *self.partition]
 
 
 @dataclass(frozen=True)
 class Parser:
+    fs: Any
     files: list[File]
     dialect: Dialect
     spelling: Spelling
@@ -69,66 +79,60 @@ class Parser:
     folder: Path
     casting: bool = True  # whether plain columns are cast as they come, which nearly always proves right
 
+    def open(self, listed: File, partition: dict[str, str | None]) -> Opened:
+        file, dialect = sniff(self.fs, listed.path, self.dialect)
+        layout = find_layout(file, dialect, self.choices.fitted.columns if self.choices.fitted else ())
+        return Opened(file, layout, {name: partition[name] for name in partition if name not in layout.names})
+
     def parse(self) -> tuple[Typing, list[list[Part]]]:
         """Fill the folder with typed parts, and give those of each file."""
-        require_visible(self.files[0].path)
+        if is_local(self.fs):
+            require_visible(self.files[0].path)
         require_visible(self.folder)
-        find = partial(find_layout, self.dialect, self.choices.fitted.columns if self.choices.fitted else ())
-        layouts = list(map(find, [file.path for file in self.files], partition_values(self.files)))
-        first = layouts[0]
-        for layout in layouts:
-            if odd := set(first.columns) ^ set(layout.columns):
-                raise ValueError(
-                    f"Column {min(odd)!r} is in only one of {first.file.path} and {layout.file.path}."
-                )
-        parser = replace(self, choices=self.choices.among(first.columns, {}))
+        files = list(map(self.open, self.files, partition_values(self.files)))
+        check_same_names({each.file.path: each.columns for each in files})
+        layouts, columns = [each.layout for each in files], files[0].columns
+        parser = replace(self, choices=self.choices.among(columns, {}))
         with ThreadPoolExecutor(THREADS) as pool, ThreadPoolExecutor(THREADS) as readers:
-            parts, found = zip(
-                *readers.map(partial(parser.spool, pool), range(len(layouts)), layouts), strict=True
-            )
+            spooled = readers.map(partial(parser.spool, pool), range(len(files)), files)
+            parts, found = zip(*spooled, strict=True)
             evidence = add_evidence(found)
-            for name in reversed(first.names[first.n_named :]):  # trailing separators make empty columns
+            for name in reversed(layouts[0].names[layouts[0].n_named :]):  # made by trailing separators
                 if evidence[name].examples:
                     break
                 del evidence[name]
-            point_by_default = all(layout.file.sep != ";" for layout in layouts)  # there, 1.234 may be 1234
+            point_by_default = all(each.file.sep != ";" for each in files)  # there, 1.234 may be 1234
             typing = decide(
                 evidence, parser.choices, self.spelling, partial(locate, layouts), point_by_default
             )
-            for number, (layout, of_file) in enumerate(zip(layouts, parts, strict=True)):
+            for number, (opened, of_file) in enumerate(zip(files, parts, strict=True)):
                 if any(cast_wrongly(part, typing.readings) for part in of_file):
-                    of_file[:] = replace(parser, casting=False).spool(pool, number, layout)[0]
-            list(
-                pool.map(
-                    partial(convert_part, typing.readings), [part for of_file in parts for part in of_file]
-                )
-            )
+                    of_file[:] = replace(parser, casting=False).spool(pool, number, opened)[0]
+            list(pool.map(partial(convert_part, typing.readings), chain(*parts)))
         for layout, of_file in zip(layouts, parts, strict=True):
-            refuse_totals(layout, of_file)
-        return typing._replace(
-            notices=[each for layout in layouts for each in layout.notices] + typing.notices
-        ), list(parts)
+            refuse_totals(layout, [part.read for part in of_file], sum(part.n_rows for part in of_file))
+        notices = [notice for layout in layouts for notice in layout.notices]
+        return typing._replace(notices=notices + typing.notices), list(parts)
 
-    def spool(self, pool: Executor, number: int, layout: Layout) -> tuple[list[Part], Found]:
+    def spool(self, pool: Executor, number: int, opened: Opened) -> tuple[list[Part], Found]:
         """Split one file on this thread, while the pool looks at its batches and writes them."""
-        file, start = layout.file, layout.header_line
-        if not file.spaced:
-            with suppress(pa.ArrowInvalid, OSError, UnicodeError):  # the careful way names the cause
-                parts, evidence = self.spool_batches(
-                    pool, f"{number}-quick", layout, file.quick_batches(start, layout.names)
-                )
+        file, layout, _ = opened
+        unbroken = layout.start.fields and max(layout.skipped, default=-1) < layout.start.number
+        if unbroken and not file.spaced:
+            with suppress(ValueError, OSError):  # the careful way names the cause
+                batches = file.quick_batches(layout.start.line, layout.names)
+                parts, evidence = self.spool_batches(pool, f"{number}-quick", opened, batches)
                 # Arrow takes a line of spaces for a row of one field.
                 if len(layout.names) > 1 or not any(part.read().column(0).null_count for part in parts):
                     return parts, evidence
-        return self.spool_batches(
-            pool, f"{number}-careful", layout, file.careful_batches(start, layout.names)
-        )
+        batches = file.careful_batches(layout.body(), layout.names)
+        return self.spool_batches(pool, f"{number}-careful", opened, batches)
 
     def spool_batches(
-        self, pool: Executor, prefix: str, layout: Layout, batches: Iterator[pa.RecordBatch]
+        self, pool: Executor, prefix: str, opened: Opened, batches: Iterator[pa.RecordBatch]
     ) -> tuple[list[Part], Found]:
         running: deque[Future[tuple[Part, Found]]] = deque()
-        parts, evidence = [], dict.fromkeys(layout.columns, Evidence())
+        parts, evidence = [], dict.fromkeys(opened.columns, Evidence())
 
         def finish_one() -> Found:
             part, found = running.popleft().result()
@@ -137,7 +141,7 @@ class Parser:
 
         for place, batch in enumerate(filter(len, batches)):
             running.append(
-                pool.submit(self.spool_batch, layout, batch, self.folder / f"{prefix}-{place}.arrow")
+                pool.submit(self.spool_batch, opened, batch, self.folder / f"{prefix}-{place}.arrow")
             )
             if len(running) > THREADS + 1:
                 evidence = finish_one()
@@ -145,15 +149,15 @@ class Parser:
             evidence = finish_one()
         return parts, evidence
 
-    def spool_batch(self, layout: Layout, batch: pa.RecordBatch, path: Path) -> tuple[Part, Found]:
-        texts = dict(zip(layout.names, batch.columns, strict=True))
+    def spool_batch(self, opened: Opened, batch: pa.RecordBatch, path: Path) -> tuple[Part, Found]:
+        texts = dict(zip(opened.layout.names, batch.columns, strict=True))
         texts |= {
             name: pa.repeat(pa.scalar(value, pa.string()), len(batch))
-            for name, value in layout.partition.items()
+            for name, value in opened.partition.items()
         }
         columns, evidence = {}, {}
         for name, text in texts.items():
-            columns[name], evidence[name] = self.survey(name, self.spelling.unmarked(text))
+            columns[name], evidence[name] = self.survey(name, unmarked(self.choices.markers(name), text))
         return write_part(path, columns), evidence
 
     def survey(self, name: str, text: pa.Array) -> tuple[pa.Array, Evidence]:

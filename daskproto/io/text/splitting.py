@@ -1,10 +1,9 @@
 """Splitting a text file into fields: by Arrow where it can, and by the csv module, which counts lines."""
 
 import csv
-import gzip
+import io
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,47 +11,31 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-BATCH_BYTES = 4 * 2**20
+from ..headers import Row
+from .unpacking import unpacked
+
+BATCH_BYTES = 8 * 2**20
 MOST_ROW_BYTES = 16 * 2**20
-ENCODING_HINT = (
-    "Pass the file's encoding, such as encoding='cp1252' or 'utf-16'. Save a spreadsheet as CSV first."
-)
+ENCODING_HINT = "Pass the file's encoding, such as encoding='cp1252' for a Western European Windows."
 END = "\uffff"  # a line after the last, which only an unclosed quote takes in
 csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
 
 
-class Row(NamedTuple):
-    line: int  # where it starts, from 1
-    last_line: int
-    fields: list[str]  # none, for a blank line
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(field.strip()) for field in self.fields)
-
-
 class TextFile(NamedTuple):
+    fs: Any
     path: str
     encoding: str | None
     sep: str = ","
     spaced: bool = False  # a space follows every separator
 
-    @property
-    def zipped(self) -> bool:
-        return self.path.lower().endswith(".gz")
-
     def place(self, line: int) -> str:
         return f"line {line:,} of {os.path.basename(self.path)}"
 
     def lines(self) -> Iterator[str]:
-        opener: Any = gzip.open if self.zipped else open
-        errors = (
-            "strict" if self.encoding else "surrogateescape"
-        )  # to find the line of a byte that is no UTF-8
+        errors = "strict" if self.encoding else "surrogateescape"  # to find the line of a stray byte
         try:
-            with opener(
-                self.path, "rt", encoding=self.encoding or "utf-8", errors=errors, newline=""
-            ) as file:
+            with unpacked(self.fs, self.path) as stream:
+                file = io.TextIOWrapper(stream, self.encoding or "utf-8", errors, newline="")
                 for number, line in enumerate(iter(lambda: file.readline(MOST_ROW_BYTES), ""), 1):
                     if not line.isascii() and (stray := re.search("[\udc80-\udcff]", line)):
                         byte = ord(stray[0]) % 256
@@ -63,17 +46,15 @@ class TextFile(NamedTuple):
         except LookupError:
             raise ValueError(f"encoding={self.encoding!r} is not a known encoding.") from None
         except UnicodeError as error:
-            raise ValueError(f"{self.path} is not {self.encoding} text ({error}). {ENCODING_HINT}") from None
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"{self.path} is not a whole gzip file ({error}).") from None
+            raise ValueError(f"{self.path} is not {self.encoding} text ({error}). Pass its own.") from None
 
-    def rows(self, after_line: int = 0) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
         """Split slowly: for the top of a file, for messages, and for what Arrow refuses."""
-        start, size, line = after_line + 1, 0, ""
+        start, size, line = 1, 0, ""
 
         def lines() -> Iterator[str]:
             nonlocal size, line
-            for line in islice(self.lines(), after_line, None):
+            for line in self.lines():
                 if (size := size + len(line)) >= MOST_ROW_BYTES:
                     raise ValueError(
                         f"The row on {self.place(start)} is longer than the limit of "
@@ -83,21 +64,21 @@ class TextFile(NamedTuple):
             yield (line := END)
 
         reader = csv.reader(lines(), delimiter=self.sep, skipinitialspace=self.spaced)
-        for fields in reader:
+        for number, fields in enumerate(reader):
             if line is END:
                 if fields != [END]:
                     raise ValueError(f"The row on {self.place(start)} opens a quote that is never closed.")
                 return
-            yield Row(start, after_line + reader.line_num, fields if len(fields) > 1 or line.strip() else [])
-            start, size = after_line + reader.line_num + 1, 0
+            yield Row(number, start, fields if len(fields) > 1 or line.strip() else [])
+            start, size = reader.line_num + 1, 0
 
-    def quick_batches(self, after_line: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+    def quick_batches(self, first_line: int, names: list[str]) -> Iterator[pa.RecordBatch]:
         """Give the rows as text, with empty fields null, or raise ArrowInvalid where that takes more care."""
-        size = BATCH_BYTES * min(1 + len(names) // 500, 4)  # each column of a batch has a fixed cost
-        reading = {"column_names": names, "skip_rows": after_line, "encoding": self.encoding or "utf8"}
+        size = BATCH_BYTES * min(1 + len(names) // 1000, 2)  # each column of a batch has a fixed cost
+        reading = {"column_names": names, "skip_rows": first_line - 1, "encoding": self.encoding or "utf8"}
         as_text = {"column_types": dict.fromkeys(names, pa.string()), "strings_can_be_null": True}
         last = None
-        with pa.input_stream(self.path, "gzip" if self.zipped else None) as stream:
+        with unpacked(self.fs, self.path) as stream:
             for batch in pa.csv.open_csv(
                 stream,
                 pa.csv.ReadOptions(block_size=size, **reading),
@@ -109,9 +90,8 @@ class TextFile(NamedTuple):
         if last and re.search("[\r\n]", last):
             raise pa.ArrowInvalid("The last quote may never be closed.")
 
-    def careful_batches(self, after_line: int, names: list[str]) -> Iterator[pa.RecordBatch]:
-        """Give the same, or name the row at fault. As in pandas, only a blank line is no row."""
-        rows = (row for row in self.rows(after_line) if row.fields)
+    def careful_batches(self, rows: Iterator[Row], names: list[str]) -> Iterator[pa.RecordBatch]:
+        """Give the same of some of the file's rows, or name the row at fault."""
         while batch := list(islice(rows, BATCH_BYTES // (8 * len(names)) + 1)):
             for row in batch:
                 if len(row.fields) != len(names) and row.filled:

@@ -17,11 +17,11 @@ from ...table.scheduling import compute_call
 from ...table.schema import Schema
 from ...table.source import Source
 from ...table.table import Table
-from ..files import is_local, stamp_files
+from ..files import stamp_files
 from ..frames import ArrowPiece
+from ..headers import Dialect
 from ..listing import File
 from ..staging import Scratch, sweep
-from .layout import Dialect
 from .parse import Parser
 
 LARGEST_PARSED_HERE = 2**24  # bytes; a smaller file is not worth a trip to a worker
@@ -76,10 +76,8 @@ def from_text(
     fs: Any, files: list[File], dialect: Dialect, spelling: Spelling, choices: Choices, beside: Path | None
 ) -> Table:
     paths = [file.path for file in files]
-    if not is_local(fs):
-        raise ValueError(f"Text files must be local. Download {paths[0]}, or convert it to Parquet.")
     watch, scratch = partial(stamp_files, fs, paths), new_scratch(beside)
-    stamp, parser = watch(), Parser(files, dialect, spelling, choices, scratch.path)
+    stamp, parser = watch(), Parser(fs, files, dialect, spelling, choices, scratch.path)
     large = sum(map(fs.size, paths)) > LARGEST_PARSED_HERE
     typing, parts = compute_call("parse", parser.parse) if large else parser.parse()
     spool = Spool(parser, scratch)
@@ -91,4 +89,4 @@ def from_text(
             path: sum(part.n_rows for part in of_file) for path, of_file in zip(paths, parts, strict=True)
         },
     )
-    return with_typing(Table(Schema({}, from_text=True), source, stamp=stamp), typing, Spelling())
+    return with_typing(Table(Schema({}, from_text=True), source, stamp=stamp), typing, Choices())
