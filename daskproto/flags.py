@@ -24,7 +24,7 @@ def as_flag(name: str, value: Any) -> str:
     if isinstance(value, dict):  # columns that have the same values share a flag
         columns: dict[str, list[str]] = {}
         for column, values in value.items():
-            columns.setdefault(join(values), []).append(column)
+            columns.setdefault(values if isinstance(values, str) else join(values), []).append(column)
         return " ".join(as_flag(name, f"{join(names)}={values}") for values, names in columns.items())
     if isinstance(value, list):
         value = str(value) if name == "skiprows" and len(value) == 1 else join(value)

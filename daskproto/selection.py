@@ -65,11 +65,10 @@ class Sweep:
 
     def plot(self) -> Any:
         """Draw the scores against k, and return the matplotlib figure."""
-        from matplotlib import pyplot
-
         from .explain.charts import draw_sweep
+        from .explain.plots import new_figure
 
-        return draw_sweep(self._scores, pyplot.figure(figsize=(10, 3), layout="constrained"))
+        return draw_sweep(self._scores, new_figure(10, 3))
 
     def __repr__(self) -> str:
         return f"{self._scores.verdict()}\n{self.scores}"

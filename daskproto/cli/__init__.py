@@ -13,7 +13,7 @@ from ..flags import as_flag
 from .arguments import FLAGS, parser
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-KEYWORD = re.compile(rf"\b({'|'.join(FLAGS)})=(\[(?:{QUOTED}|[^\]'\"])*\]|{QUOTED}|\w+)?")
+KEYWORD = re.compile(rf"\b({'|'.join(FLAGS)})=([\[{{](?:{QUOTED}|[^\]}}'\"])*[\]}}]|{QUOTED}|\w+)?")
 
 
 def respelt(keyword: re.Match[str]) -> str:
@@ -34,7 +34,7 @@ class Notices(logging.Handler):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 1 after an error, and 2 after wrong usage."""
+    """Run a command. The status is 1 after an error, 2 after wrong usage, and 3 on drift if asked."""
     options = vars(parser().parse_args(argv))
     log, notices = logging.getLogger("daskproto"), Notices()
     level, on_terminate = log.level, signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: log.warning(message)
             from .commands import run
 
-            run(options)
+            return run(options)
     except KeyboardInterrupt:
         print("daskproto: stopped", file=sys.stderr)
         return 130
@@ -61,4 +61,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.removeHandler(notices)
         log.setLevel(level)
         signal.signal(signal.SIGTERM, on_terminate)
-    return 0

@@ -60,6 +60,16 @@ def rows(text: str) -> int | list[int]:
     return int(text) if text.isdecimal() else list(map(int, split(text.strip("[]"))))
 
 
+def outcome(text: str) -> str | dict[str, str]:
+    column, _, level = text.partition("=")
+    return {column: level} if level else text
+
+
+def naming(text: str) -> tuple[int, str]:
+    cluster, name = text.split("=", 1)
+    return int(cluster), name
+
+
 class Merge(argparse.Action):
     """Let an option be given several times."""
 
@@ -89,10 +99,10 @@ ROLES: Group = KEY | {
     "location": ("degrees on the sphere", {"type": split, "metavar": "LAT,LON"}),
     "fold_levels": ("make one level of values that differ only in case or spaces (on)", SWITCH),
 }
-OBJECTIVE: Group = {
+WEIGHT: Group = {"sample_weight": ("a column of row weights", {"metavar": "NAME"})}
+OBJECTIVE: Group = WEIGHT | {
     "objective": ("what is minimised (balanced)", either(("balanced", "classic"))),
     "columns": ("cluster on these columns only", NAMES),
-    "sample_weight": ("a column of row weights", {"metavar": "NAME"}),
     "scale": ("how numbers are scaled (auto)", either(("auto", "robust", "standard", "minmax", "none"))),
     "gamma": ("the cost of one category that differs (auto)", either(("auto",), float)),
     "column_weights": ("weights of columns (auto)", either(("auto", "entropy", "none"), weights)),
@@ -142,8 +152,13 @@ RUNNING: Group = {
     "scheduler_file": ("use the Dask cluster that this file describes", {"metavar": "FILE"}),
     "progress": ("show progress (on a terminal)", SWITCH),
 }
-FLAGS = [*ROLES, *OBJECTIVE, *SEARCH, *READING, *WRITING]
-INPUT: dict[str, Any] = {"nargs": "+", "help": "a store, or files, folders or patterns"}
+KEEP: Group = {"keep": ("columns to put beside the labels", either(("all",), split))}
+REPORT: Group = {
+    "title": ("the report's title", {}),
+    "outcome": ("a column whose mean or rate the cards lead with", {"type": outcome, "metavar": "A|A=LEVEL"}),
+}
+FLAGS = [*ROLES, *OBJECTIVE, *SEARCH, *READING, *WRITING, *KEEP, *REPORT]
+INPUT = "a store, or files, folders or patterns"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -153,35 +168,62 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True)
 
-    def command(name: str, purpose: str, **groups: Group) -> argparse.ArgumentParser:
+    def command(name: str, purpose: str, takes: str, **groups: Group) -> argparse.ArgumentParser:
+        """`takes` names the positional arguments. An input in brackets is optional."""
         own = commands.add_parser(name, help=purpose, description=purpose, argument_default=argparse.SUPPRESS)
+        for argument in takes.split():
+            if "input" in argument:
+                own.add_argument("input", nargs="+" if argument == "input" else "*", help=INPUT)
+                groups |= {"reading": READING, "running": RUNNING}
+            else:
+                own.add_argument(argument)
         for title, options in groups.items():
             group = own.add_argument_group(title)
             for option, (meaning, how) in options.items():
                 group.add_argument(f"--{option.replace('_', '-')}", help=meaning, **how)
         return own
 
-    common = {"reading": READING, "running": RUNNING}
-    cluster = command(
-        "cluster", "Cluster a table.", roles=ROLES, objective=OBJECTIVE, search=SEARCH | CHUNKS, **common
-    )
-    cluster.add_argument("input", **INPUT)
+    fitting = {"roles": ROLES, "objective": OBJECTIVE, "search": SEARCH | CHUNKS, "results": KEEP | REPORT}
+    cluster = command("cluster", "Cluster a table.", "input", **fitting)
     cluster.add_argument("-k", "--n-clusters", help="the number of clusters (8)", **either(("auto",), counts))
-    cluster.add_argument(
-        "-o", "--output", metavar="DIR", help="a folder for the labels, prototypes, model and report"
+    ingest = command("ingest", "Write a table as a zarr store.", "input store", roles=ROLES, writing=WRITING)
+    ingest.add_argument("--append", action="store_true", help="add the rows to a store")
+    command("info", "Describe a store or a model.", "store", reading=STORAGE)
+    command("index", "Add or rebuild a store's index.", "store", reading=STORAGE, running=RUNNING)
+
+    rename = command("rename", "Name a saved model's clusters.", "model")
+    rename.add_argument("names", nargs="+", type=naming, metavar="N=NAME")
+    report = command("report", "Write a model's report.", "model [input]", report=REPORT)
+    plot = command("plot", "Draw a model's clusters.", "model [input]")
+    command("stability", "Say how stable each cluster is.", "model [input]", rows=WEIGHT)
+    predict = command(
+        "predict", "Label a table with a saved model.", "model input", labels=KEY | KEEP | CHUNKS
+    )
+    explain = command(
+        "explain", "Write labels with each column's part of the cost.", "model input", labels=KEY | KEEP
+    )
+    outliers = command("outliers", "List the oddest rows.", "model input", rows=KEY)
+    outliers.add_argument("-n", type=int, help="how many (20)")
+    sql = command("sql", "Print a query that labels a database's table.", "model table")
+    sql.add_argument("--dialect", help="duckdb (the default), postgres, sqlite, snowflake, bigquery or spark")
+    drift = command("drift", "Compare new rows with those of a model's fit.", "model input", rows=WEIGHT)
+    drift.add_argument(
+        "--fail-on-drift", action="store_true", help="exit with status 3 if anything has drifted"
+    )
+    refit = command(
+        "refit", "Fit again, from a model and its settings.", "model input", results=WEIGHT | KEEP | REPORT
     )
 
-    ingest = command("ingest", "Write a table as a zarr store.", roles=ROLES, writing=WRITING, **common)
-    ingest.add_argument("input", **INPUT)
-    ingest.add_argument("store")
-
-    predict = command("predict", "Label a table with a saved model.", labels=KEY | CHUNKS, **common)
-    predict.add_argument("model")
-    predict.add_argument("input", **INPUT)
-    predict.add_argument("-o", "--output", metavar="FILE", required=True, help="a .parquet or .csv file")
-
-    command("info", "Describe a store or a model.", reading=STORAGE).add_argument("store")
-    command("index", "Add or rebuild a store's index.", reading=STORAGE, running=RUNNING).add_argument(
-        "store"
-    )
+    for own in cluster, refit:
+        own.add_argument(
+            "-o", "--output", metavar="DIR", help="a folder for the labels, prototypes, model and report"
+        )
+    tables = ".parquet or .csv"
+    for own, suffixes in (
+        (predict, tables),
+        (explain, tables),
+        (report, ".html"),
+        (plot, ".png, .svg or .pdf"),
+    ):
+        own.add_argument("-o", "--output", metavar="FILE", required=True, help=f"a {suffixes} file")
     return top

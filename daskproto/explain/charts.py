@@ -16,6 +16,7 @@ from ..model.model import Model, Scores
 from ..model.tally import Sample
 from ..schema.angles import Sphere
 from ..solver.points import Points
+from .words import degrees
 
 INK = "#1f2933"
 NORTHWARD = r"(^|[^a-z])(lat|north|y$)|latitude"  # names of a map's upward axis
@@ -59,12 +60,6 @@ def project(sample: Points, metric: Metric) -> Array:
     return points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
 
 
-def degrees(value: float, sides: str) -> str:
-    """Write a latitude with `sides` "SN", or a longitude with "WE"."""
-    value = (value + 180) % 360 - 180
-    return f"{abs(value):.7g}°{sides[int(value > 0)] if value % 180 else ''}"
-
-
 def lay_out(axes: Axes, model: Model, sample: Sample) -> Array:
     """Give each sampled row its place in the picture, and label the axes. North is up."""
     objective = model.objective
@@ -89,7 +84,12 @@ def lay_out(axes: Axes, model: Model, sample: Sample) -> Array:
 
 def draw_sample(model: Model, sample: Sample) -> Figure:
     figure = Figure(figsize=(8, 6.5 if model.objective.mapped else 4.6))
-    axes, colours = figure.add_axes((0.11, 0.12, 0.87, 0.86)), np.array(cluster_colours(model.prototypes.k))
+    scatter_sample(figure.add_axes((0.11, 0.12, 0.87, 0.86)), model, sample)
+    return figure
+
+
+def scatter_sample(axes: Axes, model: Model, sample: Sample) -> None:
+    colours = np.array(cluster_colours(model.prototypes.k))
     places, labels = lay_out(axes, model, sample), sample.labels
     size = float(np.clip(8000 / len(labels), 5, 24))
     axes.scatter(places[:, 0], places[:, 1], c=colours[labels], s=size, linewidths=0, alpha=0.7)
@@ -99,7 +99,6 @@ def draw_sample(model: Model, sample: Sample) -> Figure:
         x, y = np.median(places[known & (labels == cluster)], axis=0)
         axes.text(x, y, str(cluster), ha="center", va="center", fontsize=8, color=INK, bbox=box)
     axes.spines[["top", "right"]].set_visible(False)
-    return figure
 
 
 def draw_sweep(scores: Scores, figure: Figure | None = None) -> Figure:

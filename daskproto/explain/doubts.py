@@ -12,17 +12,12 @@ import pandas as pd
 from ..flags import as_flag
 from ..kernels.arrays import Array
 from ..model.model import Model
-from ..model.tally import Sample
 from ..schema.curves import LINEAR
-from ..solver.lloyd import Rules
-from ..solver.stability import stability
 from ..table.values import Kind, printable
-from .profile import LevelView, NumberView, importances
+from .profile import LevelView, NumberView, View, importances, missing_shares
 from .words import departure
 
-UNSTABLE = 0.8  # the agreement of bootstrap fits
-BOOTSTRAPS = 10
-MOST_REFITTED = 50  # clusters
+STABLE, SHAKY = 0.85, 0.7  # a cluster's overlap with its match in bootstrap fits
 TINY = 0.01
 ALIKE = 0.95
 FEW_VALUES = 12
@@ -57,21 +52,33 @@ class Doubt(NamedTuple):
         return f"{seen}\n  {printable(remedy)}"
 
 
-def some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + (
-        f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    )
+def some(names: list[str], between: str = ", ") -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return between.join(names[:MOST_NAMED]) + more
 
 
-def instability(model: Model, sample: Sample) -> Iterator[Doubt]:
-    if not 1 < model.prototypes.k <= min(MOST_REFITTED, len(sample.labels) / 5):
-        return
-    rules, rng = Rules(dissimilarity=model.objective.dissimilarity), np.random.default_rng(0)
-    agreement = stability(sample.points, model.metric, model.prototypes, rules, rng, BOOTSTRAPS)
-    if agreement < UNSTABLE:
+def instability(model: Model) -> Iterator[Doubt]:
+    stability = np.array(model.notes.stability if model.notes else [])
+    if len(stability) and (np.nanmean(stability) < STABLE or np.nanmin(stability) < SHAKY):
+        shaky = [
+            f"{model.names[at]} ({stability[at]:.0%})"
+            for at in np.argsort(stability)
+            if stability[at] < STABLE
+        ]
         yield Doubt(
-            f"Fits on resampled rows disagree with these clusters: they agree at {agreement:.2f}, out of 1.",
-            "Read them as one of several fair cuts of the table. A sweep shows which k is stable.",
+            f"Fits on resampled rows disagree, and overlap these only in part: {some(shaky, '; ')}.",
+            "Read those as one of several fair cuts of the table. A sweep shows which k is stable.",
+        )
+
+
+def changed_meanings(model: Model) -> Iterator[Doubt]:
+    changed = [
+        f"{name} ({each.how})" for name, each in zip(model.names, model.changes, strict=False) if each.changed
+    ]
+    if changed:
+        yield Doubt(
+            f"The refit has changed the meaning of some clusters: {some(changed, '; ')}.",
+            "Check that their names still fit.",
         )
 
 
@@ -178,11 +185,8 @@ def sentinels(numbers: list[NumberView]) -> Iterator[Doubt]:
         )
 
 
-def missing_answers(found: list[NumberView | LevelView]) -> Iterator[Doubt]:
-    shares = {
-        view.column.name: view.missing if isinstance(view, NumberView) else view.shares[:, -2]
-        for view in found
-    }
+def missing_answers(found: list[View]) -> Iterator[Doubt]:
+    shares = {view.column.name: missing_shares(view) for view in found}
     marks = {name: (missing[:-1] > 0.9) & (missing[-1] < 0.5) for name, missing in shares.items()}
     if names := [name for name, marked in marks.items() if marked.any()]:
         clusters = "/".join(map(str, np.flatnonzero(np.any(list(marks.values()), axis=0))))
@@ -213,7 +217,7 @@ def timestamps(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
         )
 
 
-def doubts(model: Model, found: list[NumberView | LevelView]) -> Iterator[Doubt]:
+def doubts(model: Model, found: list[View]) -> Iterator[Doubt]:
     weights = model.objective.weights
     heard = [view for view in found if weights.get(view.column.name)]
     numbers = [view for view in heard if isinstance(view, NumberView)]
@@ -222,8 +226,8 @@ def doubts(model: Model, found: list[NumberView | LevelView]) -> Iterator[Doubt]
             "The table shows no more structure than its columns shuffled apart.",
             "Any k is arbitrary. Try other columns.",
         )
-    if model.sample:
-        yield from instability(model, model.sample)
+    yield from changed_meanings(model)
+    yield from instability(model)
     yield from tiny_clusters(model, numbers)
     yield from duplicates(  # automatic weights have made the others share a vote
         [view for view in numbers if weights[view.column.name] == 1],

@@ -33,6 +33,13 @@ class LevelView(NamedTuple):
     sampled: Array | None  # the sample's codes
 
 
+View = NumberView | LevelView
+
+
+def missing_shares(view: View) -> Array:
+    return view.missing if isinstance(view, NumberView) else view.shares[:, -2]
+
+
 def number_views(model: Model) -> Iterator[NumberView]:
     spreads, sizes = model.tally.spreads, np.append(model.sizes, model.sizes.sum())
     weights, means, variances = (
@@ -51,14 +58,17 @@ def whole_of(totals: Totals) -> Totals:
     return Totals(*(field.sum(axis=0, keepdims=True) for field in totals))
 
 
-def angular_views(model: Model, plain: dict[str, NumberView]) -> Iterator[NumberView]:
-    """Describe angles by their mean direction. The spread is about that, along the chord."""
+def curved_views(model: Model, plain: dict[str, NumberView]) -> Iterator[NumberView]:
+    """Describe angles by their mean direction and the chord from it, and judge long tails once compressed."""
     encoder, totals = model.objective.encoder, model.tally.totals
     stacked = map(np.vstack, zip(moments(totals), moments(whole_of(totals)), strict=True))
     for number, means, variances in zip(encoder.numbers, *map(encoder.by_number, stacked), strict=True):
+        radii = np.sqrt(variances.sum(axis=1))
+        if number.curve.compresses:
+            view, departures = plain[number.names[0]], (means[:-1, 0] - means[-1, 0]) / (radii[-1] or 1)
+            yield view._replace(departures=np.where(departures * view.departures > 0, departures, 0))
         if not number.curve.radian:
             continue
-        radii = np.sqrt(variances.sum(axis=1))
         spreads = radii / number.dimensions[0].factor * number.curve.radian
         departures = np.linalg.norm(means[:-1] - means[-1], axis=1) / (radii[-1] or 1)
         for name, values in zip(number.names, number.decode(means), strict=True):
@@ -79,14 +89,14 @@ def level_views(encoder: Encoder, counts: Array, sizes: Array, codes: Array | No
         )
 
 
-def views(model: Model) -> list[NumberView | LevelView]:
+def views(model: Model) -> list[View]:
     """Describe every column that has totals, in the table's order."""
     objective, tally, sample = model.objective, model.tally, model.sample
     codes, described_codes = (sample.points.codes, sample.described_codes) if sample else (None, None)
     numbers = {view.column.name: view for view in number_views(model)}
-    every: list[NumberView | LevelView] = [
+    every: list[View] = [
         *numbers.values(),
-        *angular_views(model, numbers),
+        *curved_views(model, numbers),
         *level_views(objective.encoder, tally.totals.level_counts, model.sizes, codes),
         *level_views(objective.described_encoder, tally.described_counts, model.sizes, described_codes),
     ]
@@ -94,7 +104,7 @@ def views(model: Model) -> list[NumberView | LevelView]:
     return [found[name] for name in objective.schema.columns if name in found]
 
 
-def profile_rows(view: NumberView | LevelView) -> dict[str, Any]:
+def profile_rows(view: View) -> dict[str, Any]:
     if isinstance(view, NumberView):
         dtype, means = view.column.type, view.means[:-1]
         rows = {"cluster": np.arange(len(means)), "missing": view.missing[:-1]}
@@ -127,8 +137,21 @@ def profile(model: Model) -> pd.DataFrame:
     table = pd.concat(parts).sort_values("cluster", kind="stable", ignore_index=True)
     table["column"] = [model.objective.schema.alias(name) for name in table["column"]]
     table["size"] = model.sizes[table["cluster"]]
+    table["name"] = np.array(model.names, object)[table["cluster"]]
     return table.reindex(
-        columns=["cluster", "size", "column", "role", "level", "mean", "std", "missing", "share", "lift"]
+        columns=[
+            "cluster",
+            "size",
+            "column",
+            "role",
+            "level",
+            "mean",
+            "std",
+            "missing",
+            "share",
+            "lift",
+            "name",
+        ]
     )
 
 
@@ -149,3 +172,9 @@ def importances(model: Model) -> pd.Series:
     return pd.Series(
         {schema.alias(column.name): shares[column.name] for column in schema.features}, name="importance"
     )
+
+
+def by_importance(model: Model, found: list[View]) -> list[View]:
+    """Put the clustered columns in order of importance, before those that are left out."""
+    shares, alias = importances(model), model.objective.schema.alias
+    return sorted(found, key=lambda view: -shares.get(alias(view.column.name), -1))

@@ -1,65 +1,53 @@
-"""The report: one page that needs no other file."""
+"""The report: one file, whose first printed page stands alone."""
 
 import os
-from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..io.staging import replacing
 from ..model.model import Model
-from ..model.objective import Objective, is_common
-from ..model.tally import Sample
-from ..schema.moments import median
+from ..model.objective import Objective
 from ..table.column import Column, Reason, Usage
 from ..table.values import Kind
-from . import charts, words
-from .doubts import doubts
-from .profile import LevelView, NumberView, importances, views
+from . import charts, panels, words
+from .doubts import SHAKY, STABLE, doubts
+from .noting import without_rare_levels
+from .outcome import Outcome, outcome_of
+from .profile import View, by_importance, importances, missing_shares, views
+from .traits import Trait, Traits, brief
 
 MOST_SHOWN = 100  # clusters; the profile has the rest
-ROOMY = 10  # clusters that leave room for words in the heat map
+MOST_PANELS, MOST_TYPICAL = 24, 8  # columns
+ROOMY = 8  # clusters that leave room for words in the heat map
+VERDICTS = {0.95: "Very stable", STABLE: "Stable", SHAKY: "Somewhat unstable", 0: "Unstable"}
 
 
-def without_rare_levels(model: Model) -> Model:
-    """Pool the left-out levels that are rare among these rows, even where the model names them."""
-    counts = model.tally.described_counts.copy()
-    for first, stop in pairwise(model.objective.described_encoder.metric.offsets):
-        shares = counts[:, first : stop - 2].sum(axis=0) / model.sizes.sum()
-        n_rows = model.tally.totals.members.sum()
-        rare = first + np.flatnonzero(~is_common(np.round(shares * n_rows), n_rows))
-        counts[:, stop - 1] += counts[:, rare].sum(axis=1)
-        counts[:, rare] = 0
-    return replace(model, tally=model.tally._replace(described_counts=counts))
+class Card(NamedTuple):
+    name: str
+    colour: str
+    size: float
+    share: float
+    traits: list[Trait]
+    stability: float
+    verdict: str  # empty if the stability is not known
 
 
-def detail(view: NumberView | LevelView, cluster: int, sample: Sample | None) -> tuple[str, ...]:
-    """Give a column's name, its value in a cluster, its median there, and its value overall."""
-    if isinstance(view, LevelView):
-        mode = words.mode_text(view, cluster)
-        here = f"mixed ({mode})" if 0 < view.shares[cluster].max() < 0.5 else mode
-        return view.column.name, here, "", words.mode_text(view, -1)
-    middle = np.nan
-    if sample and view.sampled is not None and not view.angular:
-        known = (sample.labels == cluster) & ~np.isnan(view.sampled)
-        middle = median(view.sampled[known], sample.points.weights[known], np.nan)
-    here, typical, overall = (
-        words.number_text(view, value) for value in (view.means[cluster], middle, view.means[-1])
-    )
-    if view.missing[cluster] >= 0.05:
-        here += f" ({words.percent(view.missing[cluster])} missing)"
-    return view.column.name, here, typical, overall
-
-
-def heat_row(view: NumberView | LevelView, k: int) -> dict[str, Any]:
-    if isinstance(view, NumberView):
-        texts = [words.number_text(view, mean) for mean in view.means[:k]]
-    else:
-        texts = [words.mode_text(view, cluster) for cluster in range(k)]
-    colours = charts.heat_colours(words.departure(view)[:k], isinstance(view, NumberView))
-    return {"column": view.column, "cells": list(zip(colours, texts, strict=True))}
+def cards(model: Model, found: list[View], outcome: Outcome | None) -> list[Card]:
+    """The more cards share the first page, the fewer traits each has."""
+    assert model.notes
+    k, traits, made = min(model.prototypes.k, MOST_SHOWN), Traits(model, found), []
+    room = 2 if k > 12 else 3 if k > 6 else 4
+    for cluster, colour in enumerate(charts.cluster_colours(k)):
+        columns = [name for name in model.notes.traits[cluster] if not outcome or name != outcome.column]
+        stability = model.notes.stability[cluster] if model.notes.stability else np.nan
+        verdict = next((verdict for least, verdict in VERDICTS.items() if round(stability, 2) >= least), "")
+        size, described = model.sizes[cluster], [traits.describe(name, cluster) for name in columns[:room]]
+        made.append(
+            Card(model.names[cluster], colour, size, size / model.sizes.sum(), described, stability, verdict)
+        )
+    return made
 
 
 def treatment(objective: Objective, column: Column) -> str:
@@ -77,66 +65,66 @@ def treatment(objective: Objective, column: Column) -> str:
     if column.name in objective.coordinates:
         how.append("coordinate")
     if (weight := objective.weights[column.name]) != 1:
-        how.append(f"weight {weight:.2g}")
+        how.append(f"weight {words.weight_text(weight)}")
     return "; ".join([", ".join(how), *objective.reasons.get(column.name, ())])
 
 
-def picture(model: Model, sample: Sample) -> str:
-    return charts.embedded(charts.draw_sample(model, sample))
-
-
-def n_missing(view: NumberView | LevelView, n_rows: float) -> int:
-    return round(n_rows * (view.missing[-1] if isinstance(view, NumberView) else view.shares[-1, -2]))
+def treatments(model: Model, found: list[View]) -> list[tuple[str, str, float, float | None]]:
+    """Give each column's name, treatment, count of missing values and importance."""
+    objective, shares = model.objective, importances(model)
+    missing = {view.column.name: round(missing_shares(view)[-1] * model.sizes.sum()) for view in found}
+    return [
+        (
+            name,
+            treatment(objective, column),
+            missing.get(name, np.nan),
+            shares.get(objective.schema.alias(name)),
+        )
+        for name, column in objective.schema.columns.items()
+    ]
 
 
 def render(**values: Any) -> str:
-    loader = PackageLoader("daskproto.explain", ".")
+    loader = PackageLoader("daskproto.explain", "templates")
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"figure": words.figure, "percent": words.percent}
+    environment.filters |= {"figure": words.figure, "percent": words.percent, "brief": brief}
     return environment.get_template("report.html").render(**values)
 
 
-def write_report(model: Model, path: str | os.PathLike[str], fitted_rows: float | None = None) -> None:
+def write_report(
+    model: Model,
+    path: str | os.PathLike[str],
+    title: str | None,
+    outcome: Any,
+    fitted_rows: float | None = None,
+) -> None:
     """`fitted_rows` is the size of the fit, where the model's figures are from other rows."""
     model = without_rare_levels(model)
-    found, sizes, schema, sample = views(model), model.sizes, model.objective.schema, model.sample
-    k = min(len(sizes), MOST_SHOWN)
-    clusters = [
-        {
-            "size": sizes[cluster],
-            "share": sizes[cluster] / sizes.sum(),
-            "width": sizes[cluster] / sizes.max(),
-            "colour": colour,
-            "traits": words.traits(found, cluster) if sizes[cluster] else [],
-            "details": [detail(view, cluster, sample) for view in found],
-        }
-        for cluster, colour in enumerate(charts.cluster_colours(k))
-    ]
-    shares, missing = importances(model), {view.column.name: n_missing(view, sizes.sum()) for view in found}
+    found, sample = views(model), model.sample
+    leading = None if outcome is None else outcome_of(outcome, model.objective.schema, found)
+    shown = cards(model, found, leading)
+    k, colours = len(shown), [card.colour for card in shown]
+    varied = [view for view in found if view.column.reason is not Reason.CONSTANT]
+    ranked = by_importance(model, varied)
+    typical = [view for view in ranked if not view.column.reason][:MOST_TYPICAL]
     page = render(
+        title=title or f"{model.prototypes.k} segment{'s' if k > 1 else ''}",
         headline=words.headline(model),
         model=model,
         fitted_rows=fitted_rows,
-        clusters=clusters,
-        hidden=len(sizes) - k,
+        cards=shown,
+        outcome=leading,
         roomy=k <= ROOMY,
-        unfolded=k <= 4 and len(found) <= 12,
+        panels=[panels.panel(view, sample, colours) for view in ranked[:MOST_PANELS]],
+        heat=[(view.column, panels.heat_cells(view, k)) for view in varied],
+        typical_columns=[view.column.name for view in typical],
+        typical=panels.typical_rows(model, sample, typical, 3 if k <= ROOMY else 2, k) if sample else [],
         doubts=[(doubt.seen, doubt.remedy(doubt.argument, doubt.flag)) for doubt in doubts(model, found)],
-        heat=[heat_row(view, k) for view in found if view.column.reason is not Reason.CONSTANT],
-        sampled=len(sample.labels) if sample else 0,
-        picture=picture(model, sample) if sample else None,
+        picture=charts.embedded(charts.draw_sample(model, sample)) if sample else None,
         sweep=charts.embedded(charts.draw_sweep(model.scores)) if model.scores else None,
-        columns=[
-            (
-                name,
-                treatment(model.objective, column),
-                missing.get(name, np.nan),
-                shares.get(schema.alias(name)),
-            )
-            for name, column in schema.columns.items()
-        ],
+        columns=treatments(model, found),
     )
     with replacing(path) as file:
         file.write_text(page, encoding="utf-8")

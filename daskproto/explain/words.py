@@ -1,5 +1,6 @@
 """Clusters and columns in plain words."""
 
+import math
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -10,11 +11,8 @@ import pandas as pd
 from ..model.model import Model
 from ..model.objective import Objective
 from ..table.column import Column
-from ..table.values import Kind, printable
-from .profile import LevelView, NumberView, views
-
-NOTABLE = 0.3  # in standard deviations, or twice a difference in share
-MOST_TRAITS = 4
+from ..table.values import printable
+from .profile import LevelView, NumberView, View, views
 
 
 def figure(value: float) -> str:
@@ -23,14 +21,35 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def rounded(value: float, spread: float) -> str:
+    """Show three digits of the spread, and at least two of the value."""
+    if not (1e-6 < spread < 1e12 and 1e-6 < abs(value) < 1e15):
+        return figure(value)
+    decimals = max(2 - math.floor(math.log10(spread)), 1 - math.floor(math.log10(abs(value))), 0)
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def weight_text(weight: float) -> str:
+    return f"{weight:,.0f}" if 10 <= weight < 1e6 else f"{weight:.2g}"
+
+
+def degrees(value: float, sides: str) -> str:
+    """Write a latitude with `sides` "SN", or a longitude with "WE"."""
+    value = (value + 180) % 360 - 180
+    return f"{abs(value):.7g}°{sides[int(value > 0)] if value % 180 else ''}"
+
+
 def percent(share: float) -> str:
+    if share != share:
+        return "–"
     if share >= 0.0095 or not share:
         return f"{share:.0%}"
     return f"{share:.1%}" if share >= 0.001 else "<0.1%"
 
 
 def value_text(value: Any, spread: float = 0) -> str:
-    """Write one value. `spread`, its column's deviation, tells a year, and how exact a time need be."""
+    """Write one value. `spread`, its column's deviation, tells a year, and how exact to be."""
     if isinstance(value, pd.Timestamp):
         whole_days = spread > 3 * 86_400 or value == value.normalize()
         return value.strftime("%Y-%m-%d" if whole_days else "%Y-%m-%d %H:%M:%S")
@@ -40,7 +59,7 @@ def value_text(value: Any, spread: float = 0) -> str:
         return "(missing)"
     if isinstance(value, float):
         may_be_year = 1000 <= value <= 2200 and spread < 150
-        return f"{value:.0f}" if may_be_year else figure(value)
+        return f"{value:.0f}" if may_be_year else rounded(value, spread)
     return printable(str(value))
 
 
@@ -61,40 +80,11 @@ def mode_text(view: LevelView, cluster: int) -> str:
     return f"{level_text(view, code)} {percent(share)}" if share else "–"
 
 
-def departure(view: NumberView | LevelView) -> np.ndarray:
+def departure(view: View) -> np.ndarray:
     """Give each cluster's distance from the whole table: in deviations, or as the share that differs."""
     if isinstance(view, LevelView):
         return np.abs(view.shares[:-1] - view.shares[-1]).sum(axis=1) / 2
     return view.departures
-
-
-def trait(view: NumberView | LevelView, cluster: int) -> tuple[float, str, str]:
-    """Give how strongly a column sets a cluster apart, a few words for it, and the figures behind them."""
-    name = view.column.name
-    if isinstance(view, NumberView):
-        gap = view.departures[cluster]
-        if view.angular:
-            return gap, f"{name} around {number_text(view, view.means[cluster])}", "on a circle"
-        below, above = ("early", "late") if view.column.kind is Kind.DATE else ("low", "high")
-        words = f"{'very ' if abs(gap) > 2 else ''}{above if gap > 0 else below} {name}"
-        return (
-            abs(gap),
-            words,
-            f"{number_text(view, view.means[cluster])} vs {number_text(view, view.means[-1])}",
-        )
-    shares, overall = view.shares[cluster], view.shares[-1]
-    code = int((shares - overall).argmax())
-    if shares[code] >= 0.5:
-        how = "" if shares[code] > 0.95 else "mostly "
-    else:
-        how = "mixed, but more often " if shares.max() < 0.5 else "more often "
-    figures = f"{percent(shares[code])} vs {percent(overall[code])}"
-    return 2 * (shares[code] - overall[code]), f"{name} is {how}{level_text(view, code)}", figures
-
-
-def traits(found: list[NumberView | LevelView], cluster: int) -> list[tuple[str, str]]:
-    ranked = sorted((trait(view, cluster) for view in found), key=lambda each: -each[0])
-    return [(words, figures) for strength, words, figures in ranked[:MOST_TRAITS] if strength > NOTABLE]
 
 
 def wrapped(title: str, items: list[str]) -> str:
@@ -137,7 +127,9 @@ def reasons_text(objective: Objective) -> str:
     by_reason: dict[str, list[str]] = {}
     for name, reasons in objective.reasons.items():
         for reason in reasons:
-            by_reason.setdefault(reason, []).append(f"{printable(name)} (×{objective.weights[name]:.2g})")
+            by_reason.setdefault(reason, []).append(
+                f"{printable(name)} (×{weight_text(objective.weights[name])})"
+            )
     return "\n".join(f"{printable(reason)}:\n{wrapped('  ', names)}" for reason, names in by_reason.items())
 
 
@@ -148,10 +140,11 @@ def summary(model: Model) -> str:
     parts.append(f"{headline(model)}; cost {model.cost:,.6g}, gamma {model.objective.gamma:.4g}")
     for cluster, (size, row) in enumerate(cluster_table(model).iterrows()):
         values = wrapped("  ", [f"{value_text(name)}: {text}" for name, text in row.items()])
-        parts.append(f"cluster {cluster}: {size}\n{values}")
+        parts.append(f"cluster {cluster}: {size}: {printable(model.names[cluster])}\n{values}")
     return "\n\n".join(parts)
 
 
 def clusters_html(model: Model) -> str:
     table = cluster_table(model).reset_index(names="", allow_duplicates=True).rename_axis(columns="cluster")
+    table.insert(0, "", list(map(printable, model.names)), allow_duplicates=True)
     return f"<p><b>KPrototypes</b>: {headline(model)}</p>{table.to_html(max_rows=50, max_cols=40)}"

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 from ..model.objective import Objective, is_common
 from ..schema.blanks import weigh_blank_rows
+from ..schema.choices import Choices
 from ..schema.roles import assign_roles
 from ..schema.scan import measure_for, scan
 from ..table.column import Column, Reason, Usage
 from ..table.schema import Schema
 from ..table.table import Table
+from .inherit import carried_over
 from .scales import fix_encoder
 from .settings import Scale, Settings
 
@@ -60,7 +62,7 @@ def without_single_rows(column: Column, n_rows: int) -> Column:
     if not is_described(column):
         return replace(column, moments=None, levels=None, counts=(), ordered=False)
     counts = dict(zip(column.levels or (), column.counts, strict=False))
-    common = {level: count for level, count in counts.items() if is_common(count, n_rows)}
+    common = {level: count for level, count in counts.items() if is_common(count, n_rows, len(counts))}
     if len(common) == len(counts):
         return replace(column, moments=None)
     pooled = replace(column, levels=tuple(common), counts=(*common.values(), column.counts[-1]))
@@ -73,6 +75,8 @@ def fix_objective(table: Table, settings: Settings) -> Objective:
     left_out = [tidy(column, settings.folding) for column in schema.columns.values() if column.reason]
     described = [column.name for column in left_out if is_described(column)]
     schema = schema.updated([*features, *(without_single_rows(column, table.n_rows) for column in left_out)])
+    if settings.inherited:
+        return carried_over(settings.inherited, schema, described)
     encoder, gamma, coordinates, votes = fix_encoder(table, schema, settings)
     return Objective(
         schema,
@@ -85,6 +89,18 @@ def fix_objective(table: Table, settings: Settings) -> Objective:
         reasons={name: vote.reasons for name, vote in votes.items() if vote.reasons},
         true_means=settings.balanced or settings.scale is Scale.ROBUST,
     )
+
+
+def also_describing(objective: Objective, table: Table, name: str) -> Objective:
+    """Describe a column of `table` that the fit had no figures for."""
+    if name in (*objective.encoder.names, *objective.described):
+        return objective
+    alone, folding = replace(table, schema=table.schema.only([name])), objective.encoder.folding
+    column = tidy(assign_roles(alone, Choices(ignore=[name]), folding).columns[name], folding)
+    if not is_described(column):
+        return objective
+    schema = objective.schema.updated([without_single_rows(column, table.n_rows)])
+    return replace(objective, schema=schema, described=[*objective.described, name])
 
 
 def describe(table: Table, settings: Settings) -> Objective:

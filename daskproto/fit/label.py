@@ -76,6 +76,8 @@ def label(
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=5)
     effort = Effort(found.n_iter, max(table.n_passes, 1), int(n_distances))
-    model = Model(objective, labelled.prototypes, labelled.tally, effort, scores, labelled.sample)
+    model = Model(
+        objective, labelled.prototypes, labelled.tally, effort, scores, labelled.sample, table.source.title
+    )
     check_store(model, table)
     return model, labelled.labels

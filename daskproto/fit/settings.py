@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..model.objective import Objective
 from ..schema.choices import Choices, listed, resolve
 from ..solver.costs import DISSIMILARITIES
 from ..solver.lloyd import Rules
@@ -125,6 +126,7 @@ class Settings:
         check_chunk_rows(given["chunk_rows"])
         self.seed = draw_seed(given["random_state"])
         self.checkpoint = Checkpoint()
+        self.inherited: Objective | None = None  # of a refit, whose scales and weights stay
 
     def match(self, table: Table) -> None:
         """Resolve what depends on the table."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..io.frames import from_pandas
-from ..kernels.arrays import Prototypes
+from ..kernels.arrays import Prototypes, Totals
 from ..model.model import Model
 from ..model.new_rows import check_columns
 from ..model.objective import Objective
@@ -32,6 +32,20 @@ def identity(columns: Sequence[Column]) -> tuple[Any, ...]:
     return tuple((column.name, column.levels) for column in columns)
 
 
+def recounted(model: Model, encoder: Encoder) -> Totals:
+    """Give a model's counts of levels under another encoder's codes."""
+    theirs, totals = model.objective.encoder, Totals.zeros(model.prototypes.k, encoder.metric)
+    totals.sizes[:] = model.sizes
+    for place, (old, new) in enumerate(zip(theirs.categories, encoder.categories, strict=True)):
+        codes, first = (
+            new.lookup(list(old.levels or ()), encoder.folding, old.type),
+            theirs.metric.offsets[place],
+        )
+        counts = model.tally.totals.level_counts[:, first : first + len(codes)]
+        np.add.at(totals.level_counts.T, encoder.metric.offsets[place] + codes, counts.T)
+    return totals
+
+
 def from_model(model: Model, objective: Objective) -> Prototypes:
     """Carry over what `prototypes_` rounds: the means of dates and ranks, and the levels' costs."""
     ours, theirs = objective.encoder, model.objective.encoder
@@ -43,13 +57,15 @@ def from_model(model: Model, objective: Objective) -> Prototypes:
     for number, means in zip(ours.numbers, ours.by_number(start.means), strict=True):
         if values := known.get(identity(number.columns)):
             means[:] = number.encode(*values)
-    if (
-        objective.dissimilarity is not MATCHING
-        and identity(theirs.categories) == identity(ours.categories)
-        and np.allclose(theirs.weights, ours.weights)
-    ):
+    same_columns = [column.name for column in theirs.categories] == [
+        column.name for column in ours.categories
+    ]
+    if objective.dissimilarity is MATCHING or not ours.categories or not same_columns:
+        return start
+    if identity(theirs.categories) == identity(ours.categories) and np.allclose(theirs.weights, ours.weights):
         return start._replace(table=model.prototypes.table, tabled=model.prototypes.tabled)
-    return start
+    tabled = objective.dissimilarity.update(recounted(model, ours), ours.metric)
+    return start._replace(table=tabled.table, tabled=True)
 
 
 def given_start(objective: Objective, settings: Settings) -> Prototypes | None:

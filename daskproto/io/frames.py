@@ -82,7 +82,8 @@ def aliases_of(frame: Any) -> dict[str, Any]:
 
 
 def from_pandas(frame: pd.DataFrame, choices: Choices) -> Table:
-    piece = frame_piece(frame := with_keys(frame, choices.key), choices.named if choices.fitted else None)
+    frame = with_keys(frame, choices.key)
+    piece = frame_piece(frame, choices.named if choices.fitted and not choices.keep_all else None)
     return Table(
         Schema.of(piece.types, aliases=aliases_of(frame)), Source([piece], [len(frame)], in_memory=True)
     )

@@ -17,11 +17,12 @@ from ..table.table import Table
 from . import arrays, frames
 from .delta import from_delta
 from .feather import from_feather
-from .files import filesystem, info_of
+from .files import filesystem, info_of, is_local
 from .formats import Format
 from .headers import Dialect
 from .listing import File, list_table, partition_values, shown_path
 from .parquet import from_parquet
+from .staging import recover
 from .statistical import from_statistical
 from .store.manifest import read_attributes
 from .store.reading import Store
@@ -87,6 +88,8 @@ def read_paths(
 ) -> tuple[Table, Format | None]:
     systems, paths = zip(*(filesystem(path, options.storage) for path in given), strict=True)
     fs, first = systems[0], paths[0]
+    if is_local(fs) and not os.path.lexists(first):
+        recover(Path(first))
     one_folder = len(given) == 1 and info_of(fs, first).get("type") == "directory"
     if one_folder and read_attributes(fs, first):
         return Store(given[0], options.storage).table(), None

@@ -19,10 +19,12 @@ from ..solver.pruning import Pruning
 from ..solver.silhouette import clusters_of, sum_silhouettes
 from ..table.chunk import Chunk
 from ..table.passes import map_rows, run_pass
+from ..table.sample import sample_of
 from ..table.table import Table
 from .model import Model
+from .parts import Splitter
 from .scoring import Scorer
-from .tally import tally_table
+from .tally import Sample, tally_table
 
 
 def labels_of(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Array:
@@ -38,6 +40,10 @@ def costs_of(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Array:
     return costs
 
 
+def parts_of(splitter: Splitter, scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Array:
+    return splitter.split(scorer.assign(chunk, prototypes))
+
+
 def of_partition(
     like: Table, names: list[str], work: Callable[[Chunk], Array], empty: Array, partition: pd.DataFrame
 ) -> Any:
@@ -50,11 +56,37 @@ def of_partition(
     )
 
 
-def per_row(model: Model, table: Table, pruning: Pruning, costs: bool = False) -> Any:
-    """Give each row's label, or its cost to every prototype. A Dask DataFrame's carry its index."""
+def row_labels(model: Model, table: Table, pruning: Pruning) -> Any:
+    return per_row(model, table, pruning, labels_of, np.empty(0, np.int32))
+
+
+def row_costs(model: Model, table: Table, pruning: Pruning) -> Any:
+    """Give each row's cost to every prototype."""
+    return per_row(model, table, pruning, costs_of, np.empty((0, model.prototypes.k)))
+
+
+def row_parts(model: Model, table: Table, pruning: Pruning) -> Any:
+    """Give each column's part of each row's cost, as a pandas or Dask DataFrame."""
+    splitter = Splitter.of(model)
+    parts = per_row(model, table, pruning, partial(parts_of, splitter), np.empty((0, len(splitter.names))))
+    columns = list(map(model.objective.schema.alias, splitter.names))
+    if isinstance(parts, np.ndarray):
+        return pd.DataFrame(parts, columns=columns)
+    if table.source.frame is None:
+        return parts.to_dask_dataframe(columns)
+    return parts.rename(columns=dict(enumerate(columns)))
+
+
+def per_row(
+    model: Model,
+    table: Table,
+    pruning: Pruning,
+    of_chunk: Callable[[Scorer, Prototypes, Chunk], Array],
+    empty: Array,
+) -> Any:
+    """Give a result for each row, of the type and width of `empty`. A Dask DataFrame's carry its index."""
     encoder, frame = model.objective.encoder, table.source.frame
-    work = partial(costs_of if costs else labels_of, Scorer.of(table, encoder, pruning), model.prototypes)
-    empty = np.empty((0, model.prototypes.k)) if costs else np.empty(0, np.int32)
+    work = partial(of_chunk, Scorer.of(table, encoder, pruning), model.prototypes)
     if frame is None:
         return map_rows(table, "label", encoder.names, work, empty)
     import dask.dataframe
@@ -96,6 +128,16 @@ def table_silhouette(model: Model, table: Table, pruning: Pruning) -> float:
     return float(run_pass(table, "silhouette", scorer.encoder.names, work, math.fsum) / totals.sizes.sum())
 
 
+def sample_for(model: Model, table: Table) -> Sample | None:
+    """Give a table's sample, on the clustered columns alone."""
+    objective = replace(model.objective, described=[])
+    return (
+        Sample.of(sample_of(table, objective.encoder.names), objective, model.prototypes)
+        if table.n_rows
+        else None
+    )
+
+
 def applied_to(model: Model, table: Table, pruning: Pruning) -> Model:
     """Give the model with every figure taken from `table`, and none from the rows of its fit."""
     if not table.n_rows:
@@ -105,4 +147,11 @@ def applied_to(model: Model, table: Table, pruning: Pruning) -> Model:
     labelled = tally_table(table, objective, model.prototypes, pruning, renumber=False)
     if not labelled.tally.totals.sizes.any():
         raise ValueError("No row has a value in any of the clustered columns.")
-    return replace(model, objective=objective, tally=labelled.tally, sample=labelled.sample)
+    return replace(
+        model,
+        objective=objective,
+        tally=labelled.tally,
+        sample=labelled.sample,
+        source=table.source.title,
+        notes=None,
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
 from ..solver.centres import ratio
 from ..table.schema import Schema
 from .model import Effort, Model, Scores
+from .notes import LEVELS, Change, Distributions, Notes
 from .objective import COMPRESSED, Objective
 from .spreads import Spreads
 from .tally import Tally
@@ -29,6 +31,11 @@ def sparse_to_json(counts: Array) -> dict[str, Array]:
     return {"places": places, "weights": counts.reshape(-1)[places]}
 
 
+def notes_to_json(notes: Notes) -> dict[str, Any]:
+    stability = [None if np.isnan(value) else value for value in notes.stability]
+    return notes._asdict() | {"stability": stability}
+
+
 def save_model(model: Model, parameters: dict[str, Any], path: str | os.PathLike[str]) -> None:
     totals, spreads, described_counts = model.tally
     saved = {
@@ -41,6 +48,11 @@ def save_model(model: Model, parameters: dict[str, Any], path: str | os.PathLike
         "described_counts": sparse_to_json(described_counts),
         "effort": model.effort._asdict(),
         "sweep": model.scores._asdict() if model.scores else None,
+        "source": model.source,
+        "names": model.names,
+        "renamed": model.renamed,
+        "notes": notes_to_json(model.notes) if model.notes else None,
+        "changes": model.changes,
     }
     with replacing(path) as file:
         file.write_text(json.dumps(saved, default=plain_value), encoding="utf-8")
@@ -98,7 +110,35 @@ def model_from_json(saved: dict[str, Any]) -> Model:
     described_counts = sparse_from_json(saved["described_counts"], k, objective.described_encoder.metric)
     effort = Effort(*(int(saved["effort"][name]) for name in Effort._fields))
     scores = Scores(**saved["sweep"]) if saved["sweep"] else None
-    return Model(objective, prototypes, Tally(totals, spreads, described_counts), effort, scores)
+    return with_notes(
+        Model(objective, prototypes, Tally(totals, spreads, described_counts), effort, scores), saved
+    )
+
+
+def with_notes(model: Model, saved: dict[str, Any]) -> Model:
+    """Add what a file may lack, and what no label depends on."""
+    if not (notes := saved.get("notes")):
+        return model
+    traits = [list(model.objective.schema.only(names).columns) for names in notes["traits"]]
+    stability, distributions = np.array(notes["stability"], float).tolist(), None
+    if notes["distributions"]:
+        (cuts, shares, counts), size = notes["distributions"], len(model.metric.centre)
+        shape = size, len(LEVELS)
+        distributions = Distributions(
+            np.array(cuts, np.float32).reshape(shape), np.reshape(shares, shape), checked(counts, (size,))
+        )
+    names, changes = list(map(str, saved["names"])), [Change(*each) for each in saved["changes"]]
+    if {len(each) for each in (names, traits, stability or names, changes or names)} != {model.prototypes.k}:
+        raise ValueError("the names or notes are not one to a cluster")
+    kept = Notes(traits, stability, distributions, float(notes["efficiency"]))
+    return replace(
+        model,
+        source=str(saved["source"]),
+        names=names,
+        renamed=bool(saved["renamed"]),
+        notes=kept,
+        changes=changes,
+    )
 
 
 def as_classic(saved: dict[str, Any]) -> dict[str, Any]:

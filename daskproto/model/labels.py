@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ from ..table.chunk import Chunk
 from ..table.passes import discard, run_pass
 from ..table.scheduling import compute_call, require_visible
 from ..table.table import Table
+from .keys import Keys
 from .model import Model
+from .parts import Splitter
 from .scoring import Scorer
 
 FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
@@ -34,6 +37,14 @@ def as_text(value: Any) -> Any:
 def write_csv(frame: pd.DataFrame, file: Any, header: bool = True) -> None:
     safe = frame.apply(lambda column: column.map(as_text) if column.dtype.kind == "O" else column)
     safe.rename(columns=as_text).to_csv(file, index=False, header=header)
+
+
+def write_prototypes(model: Model, path: Path) -> None:
+    frame = model.frame()
+    if model.renamed:
+        frame.insert(len(frame.columns), "name", model.names, allow_duplicates=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(frame, file)
 
 
 def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
@@ -61,32 +72,37 @@ def refuse_to_replace_data(path: str | os.PathLike[str], names: list[str]) -> No
         )
 
 
-def places(files: dict[str, int], chunk: Chunk) -> list[pa.Array]:
-    """Give each row's number. Readers order several files differently, so add its file and its row there."""
-    rows = np.arange(chunk.start, chunk.start + chunk.n_rows)
-    if len(files) < 2:
-        return [pa.array(rows)]
-    starts = np.cumsum([0, *files.values()])
-    which = starts.searchsorted(rows, "right") - 1
-    return [pa.array(rows), pa.array(list(files)).take(which), pa.array(rows - starts[which])]
+@dataclass
+class Labeller:
+    scorer: Scorer
+    prototypes: Prototypes
+    keys: Keys
+    names: pa.Array | None
+    splitter: Splitter | None
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema(self.keys.fields | own_fields(self.names, self.splitter))
+
+    def write(self, folder: Path, chunk: Chunk) -> None:
+        require_visible(folder)
+        rows, schema = self.scorer.assign(chunk, self.prototypes), self.schema
+        labels = self.scorer.labels(rows).reshape(-1)[: chunk.n_rows]
+        columns = self.keys.arrays(chunk, np.arange(chunk.start, chunk.start + chunk.n_rows))
+        columns += [pa.array(labels), pa.array(rows.per_row(rows.state.costs), mask=labels < 0)]
+        if self.names:
+            columns.append(self.names.take(pa.array(labels, mask=labels < 0)))
+        if self.splitter:
+            columns += [
+                pa.array(part, from_pandas=True) for part in self.splitter.split(rows).T.astype(np.float32)
+            ]
+        with pa.ipc.new_file(str(folder / str(chunk.number)), schema) as writer:
+            writer.write(pa.table(columns, schema.names).cast(schema))
 
 
-def write_chunk(
-    scorer: Scorer,
-    prototypes: Prototypes,
-    schema: pa.Schema,
-    key: list[str],
-    files: dict[str, int],
-    folder: Path,
-    chunk: Chunk,
-) -> None:
-    require_visible(folder)
-    rows = scorer.assign(chunk, prototypes)
-    labels = scorer.labels(rows).reshape(-1)[: chunk.n_rows]
-    keys = [chunk.columns[name] for name in key] or places(files, chunk)
-    columns = [*keys, pa.array(labels), pa.array(rows.per_row(rows.state.costs), mask=labels < 0)]
-    with pa.ipc.new_file(str(folder / str(chunk.number)), schema) as writer:
-        writer.write(pa.table(columns, schema.names).cast(schema))
+def own_fields(names: pa.Array | None, splitter: Splitter | None) -> dict[str, pa.DataType]:
+    fields = {"cluster": pa.int32(), "cost": pa.float32()} | ({"name": pa.string()} if names else {})
+    return fields | {f"cost_{name}": pa.float32() for name in (splitter.names if splitter else ())}
 
 
 def join_chunks(folder: Path, n_chunks: int, schema: pa.Schema, target: Path) -> None:
@@ -97,7 +113,8 @@ def join_chunks(folder: Path, n_chunks: int, schema: pa.Schema, target: Path) ->
             return pa.ipc.open_file(file).read_all()
 
     if target.suffix.lower() == ".parquet":
-        with pq.ParquetWriter(target, schema, use_dictionary=["cluster", "file"]) as writer:
+        repeating = ["cluster", *(field.name for field in schema if field.type == pa.string())]
+        with pq.ParquetWriter(target, schema, use_dictionary=repeating) as writer:
             for number in range(n_chunks):
                 writer.write_table(take(number))
         return
@@ -108,21 +125,30 @@ def join_chunks(folder: Path, n_chunks: int, schema: pa.Schema, target: Path) ->
 
 
 def write_labels(
-    model: Model, table: Table, pruning: Pruning, key: list[str], path: str | os.PathLike[str]
+    model: Model,
+    table: Table,
+    pruning: Pruning,
+    path: str | os.PathLike[str],
+    key: list[str],
+    keep: list[str],
+    explain: bool = False,
 ) -> None:
     """Write the key or row number, cluster and cost of every row. On a cluster, workers do all of it."""
     check_output(path, key)
-    encoder, files = model.objective.encoder, table.source.files
+    encoder = model.objective.encoder
     refuse_to_replace_data(path, encoder.names)
-    keys = {name: table.schema.columns[name].type for name in key}
-    if not key:
-        keys = {"row": pa.int64()} | ({"file": pa.string(), "file_row": pa.int64()} if len(files) > 1 else {})
-    schema = pa.schema(keys | {"cluster": pa.int32(), "cost": pa.float32()})
+    names, splitter = (
+        pa.array(model.names) if model.renamed else None,
+        Splitter.of(model) if explain else None,
+    )
+    keys = Keys.of(table, key, keep, own_fields(names, splitter))
+    labeller = Labeller(Scorer.of(table, encoder, pruning), model.prototypes, keys, names, splitter)
+    schema = labeller.schema
     with replacing(path) as target:
-        scorer = Scorer.of(table, encoder, pruning)
-        work = partial(write_chunk, scorer, model.prototypes, schema, key, files, target.parent)
         if table.n_rows:
-            run_pass(table, "write", encoder.names + key, work, discard)
+            run_pass(
+                table, "write", encoder.names + keys.sources, partial(labeller.write, target.parent), discard
+            )
         join = partial(join_chunks, target.parent, table.n_chunks, schema, target)
         if table.source.in_memory or table.n_chunks <= 1:
             join()

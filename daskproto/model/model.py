@@ -10,6 +10,7 @@ import pandas as pd
 from ..kernels.arrays import Array, Metric, Prototypes
 from ..schema.encoder import Number
 from ..solver.centres import total_cost
+from .notes import Change, Notes
 from .objective import Objective
 from .tally import Sample, Tally
 
@@ -53,6 +54,11 @@ class Model:
     effort: Effort
     scores: Scores | None = None
     sample: Sample | None = None  # rows stay out of the file
+    source: str = ""  # the names of the fit's files, without their folders
+    names: Sequence[str] = ()  # suggested along with the notes
+    renamed: bool = False
+    notes: Notes | None = None  # until they are first wanted
+    changes: Sequence[Change] = ()  # by cluster, after a refit
 
     @property
     def metric(self) -> Metric:

@@ -65,13 +65,18 @@ def fill_missing(marker: str, column: pa.Array) -> pa.Array:
     return decoded(column).cast(pa.string()).fill_null(marker) if column.null_count else column
 
 
+def level_read_as_missing(column: Column) -> str | None:
+    """pandas reads `NA` as missing. Where a text file had that level and nothing missing, missing is `NA`."""
+    markers = PANDAS_MARKERS & column.codes.keys()
+    return markers.pop() if len(markers) == 1 and not column.n_missing else None
+
+
 def undo_pandas(table: Table, categories: tuple[Column, ...]) -> Table:
-    """pandas reads `NA` as missing. Where the fit had that level and nothing missing, missing is `NA`."""
-    converters = {}
-    for column in categories:
-        markers = PANDAS_MARKERS & column.codes.keys()
-        if len(markers) == 1 and not column.n_missing and table.schema.columns[column.name].kind is Kind.TEXT:
-            converters[column.name] = partial(fill_missing, *markers)
+    converters = {
+        column.name: partial(fill_missing, level)
+        for column in categories
+        if (level := level_read_as_missing(column)) and table.schema.columns[column.name].kind is Kind.TEXT
+    }
     return table.converted(converters, table.schema) if converters else table
 
 
@@ -104,14 +109,18 @@ def check_columns(table: Table, columns: list[Column], what: str = "The table") 
 
 
 def open_new_rows(
-    objective: Objective, data: Any, read_options: dict[str, Any], described: bool = False, **given: Any
+    objective: Objective,
+    data: Any,
+    read_options: dict[str, Any],
+    described: bool = False,
+    keep_all: bool = False,
+    **given: Any,
 ) -> Table:
     """Open a table with its columns under the model's names. `given` may name a key and row weights."""
     fitted, clustered = objective.schema, objective.encoder.names
     names = clustered + objective.described if described else clustered
-    table = open_table(
-        data, Choices.of(None if fitted.positional else fitted.only(names), **given), read_options
-    )
+    choices = Choices.of(None if fitted.positional else fitted.only(names), **given)
+    table = open_table(data, replace(choices, keep_all=keep_all), read_options)
     if table.schema.positional or (fitted.positional and not table.schema.columns.keys() >= set(clustered)):
         table = renamed(table, by_position(table, objective))
     else:

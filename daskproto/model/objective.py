@@ -19,9 +19,9 @@ COMPRESSED = "compressed, for its long tail"  # one of an objective's `reasons`
 CURVES = {"linear": Curve, "log": Log, "bounded": Bounded, "circle": Circle, "sphere": Sphere}
 
 
-def is_common(count: Any, n_rows: float) -> Any:
+def is_common(count: Any, n_rows: float, n_levels: float) -> Any:
     """Tell whether a model or report may name a level of a column that is not clustered."""
-    return count >= max(10, n_rows / 100)
+    return count >= max(10, n_rows / 100 if n_levels > 2 else 0)  # a yes or no may well be rare
 
 
 @dataclass(frozen=True, eq=False)

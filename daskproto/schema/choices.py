@@ -99,6 +99,7 @@ class Choices:
     missing: dict[Any, list[str]] = field(default_factory=dict)
     missing_anywhere: list[str] = field(default_factory=list)
     only_columns: bool = False  # `columns` was given, and leaves the others out
+    keep_all: bool = False  # whether a model's reader needs the other columns too
     fitted: Schema | None = None  # the columns that a model needs, to read new rows by
 
     @classmethod

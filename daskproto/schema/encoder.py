@@ -34,6 +34,12 @@ class Number(NamedTuple):
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def owners(self) -> list[list[str]]:
+        """The columns that each dimension speaks for. A location's are east, north and up."""
+        names = self.names
+        return [names] * len(self.dimensions) if len(names) == 1 else [names[1:], names[:1], names]
+
     def scaled(self, outputs: list[Array]) -> Array:
         """Take the curve's outputs to working units, with the dimensions as the last axis."""
         offsets, factors, _ = np.array(self.dimensions).T

@@ -70,6 +70,14 @@ class CountLevels:
         ranked = ordered and pa.types.is_dictionary(chunk.columns[name].type)
         return Counts(missing + found.pop(None, 0), found, ranked=ranked)
 
+    def known(self) -> Counts:
+        column = self.column
+        return Counts(
+            column.counts[-1],
+            dict(zip(column.levels or (), column.counts, strict=False)),
+            ranked=column.ordered,
+        )
+
     def add(self, parts: Sequence[Counts]) -> Counts:
         missing, found = sum(part.missing for part in parts), Counter[Any]()
         for part in parts:
@@ -101,7 +109,10 @@ class CountMissing:
     column: Column
 
     def measure(self, chunk: Chunk, weights: Array | None) -> int:
-        return chunk.columns[self.column.name].null_count
+        return chunk.columns[self.column.name].is_null().true_count
+
+    def known(self) -> int:
+        return self.column.n_missing
 
     def add(self, parts: Sequence[int]) -> int:
         return sum(parts)

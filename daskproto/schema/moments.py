@@ -86,6 +86,12 @@ class MeasureNumbers:
     def measure(self, chunk: Chunk, weights: Array | None) -> Sums:
         return sum_values(self.values(chunk), weights)
 
+    def known(self) -> Sums:
+        if not (of := self.column.moments):
+            return Sums(1, np.inf) if self.column.infinite else Sums()
+        squares, cubes = of.weight * of.deviation**2, of.weight * of.skew * of.deviation**3
+        return Sums(of.weight, of.mean, squares, cubes, of.low, of.high, of.whole)
+
     def add(self, parts: Sequence[Sums]) -> Sums:
         weights, means, squares, cubes, lows, highs, wholes = np.array(parts).T
         origin = means[weights.argmax()]

@@ -69,10 +69,24 @@ def infer(table: Table, column: Column, folding: bool) -> Column:
     return replace(column, reason=Reason.CONSTANT) if is_constant(column, folding) else column
 
 
+def still_holds(column: Column, n_rows: int, categorical: list[str], folding: bool) -> bool:
+    """Tell whether a column's role can stay, now that it has been measured with more rows."""
+    if column.reason is Reason.CONSTANT:
+        return is_constant(column, folding)
+    if column.reason is Reason.EMPTY:
+        return column.tidied(folding=False).n_missing == n_rows
+    if column.usage is Usage.NUMERIC or not column.counts:
+        return bool(column.reason) or (column.usage is Usage.NUMERIC and not column.infinite)
+    inferred_flag = column.moments and column.name not in categorical and not holds_codes(column)
+    return not inferred_flag or set(column.levels or ()) <= {0, 1}
+
+
 def stored_roles(table: Table, folding: bool) -> Schema:
     """Give the roles that a store has. It may have been ingested with other folding, markers or orders."""
     schema = table.schema
-    converted = [schema.columns[name] for name in table.source.converters if schema.columns[name].usage]
+    converted = [
+        each for each in schema.columns.values() if each.usage and each.name in table.source.converters
+    ]
     unmeasured = [replace(column, moments=None, levels=None, counts=()) for column in converted]
     schema = schema.updated(scan(table, list(map(measure_for, unmeasured))))
     constants = [column for column in schema.columns.values() if column.reason is Reason.CONSTANT]
@@ -172,10 +186,7 @@ def assign_roles(table: Table, choices: Choices, folding: bool) -> Schema:
     check_usable(schema.features)
     constants = constant_but_for_blank_rows(table, schema, choices, folding)
     schema = schema.updated(replace(column, reason=Reason.CONSTANT) for column in constants)
-    # The values of these are rows, which no schema keeps.
-    personal = [
-        column for column in schema.columns.values() if column.reason in (Reason.IDENTIFIER, Reason.KEY)
-    ]
+    personal = [column for column in schema.columns.values() if column.personal]
     schema = schema.updated(
         replace(each, levels=None, counts=(), ordered=False, moments=None) for each in personal
     )

@@ -12,7 +12,7 @@ from ..table.column import Column, Usage
 from ..table.passes import run_pass
 from ..table.sample import pick_sample, sample_rows
 from ..table.table import Table
-from .levels import CountLevels
+from .levels import CountLevels, CountMissing
 from .moments import MeasureNumbers
 
 
@@ -27,11 +27,22 @@ class Measure(Protocol):
 
     def finish(self, column: Column, total: Any, sample: Chunk, n_rows: int) -> Column: ...
 
+    def known(self) -> Any:
+        """Give the total that the column's statistics came from."""
+
 
 def measure_for(column: Column) -> Measure:
     """Give the measure that a column's usage needs."""
     unranked = column.ordered and column.levels is None
     return MeasureNumbers(column) if column.usage is Usage.NUMERIC and not unranked else CountLevels(column)
+
+
+def measures_kept(column: Column) -> list[Measure]:
+    """Give the measures of the statistics that a column has."""
+    measures: list[Measure] = [] if column.levels is None else [CountLevels(column)]
+    if (column.moments or column.usage is Usage.NUMERIC) and not column.ordered and not column.personal:
+        measures.append(MeasureNumbers(column))
+    return measures or [CountMissing(column)]
 
 
 @dataclass
@@ -63,10 +74,23 @@ def scan(table: Table, measures: Sequence[Measure], weighted: bool = False) -> l
     job = Scan(measures, weighted, sample_rows(table.n_rows))
     totals, sample = run_pass(table, "scan", job.names, job.measure, job.add)
     table.sample = table.sample or sample
-    sample = sample if weighted else replace(sample, weights=None)
+    return finished(measures, totals, sample if weighted else replace(sample, weights=None), table.n_rows)
+
+
+def add_rows(
+    table: Table, measures: Sequence[Measure], sample: Chunk, sampled: Array, n_before: int
+) -> tuple[list[Column], Chunk]:
+    """Add a table's rows to what is known of the columns, and its `sampled` rows to their sample."""
+    job = Scan(measures, False, sampled)
+    totals, picked = run_pass(table, "scan", job.names, job.measure, job.add)
+    totals, sample = job.add([([each.known() for each in measures], sample), (totals, picked)])
+    return finished(measures, totals, sample, n_before + table.n_rows), sample
+
+
+def finished(measures: Sequence[Measure], totals: list[Any], sample: Chunk, n_rows: int) -> list[Column]:
     columns = {each.column.name: each.column for each in measures}
     with np.errstate(all="ignore"):
         for each, total in zip(measures, totals, strict=True):
             name = each.column.name
-            columns[name] = each.finish(columns[name], total, sample, table.n_rows)
+            columns[name] = each.finish(columns[name], total, sample, n_rows)
     return list(columns.values())

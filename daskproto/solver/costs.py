@@ -24,7 +24,7 @@ class Frequency(Dissimilarity):
     name = "frequency"
     mismatch = 2.0
 
-    def level_costs(self, shares: Array, metric: Metric) -> Array:
+    def unit_costs(self, shares: Array, metric: Metric) -> Array:
         squares = np.add.reduceat(shares**2, metric.offsets[:-1], axis=1)
         return 1 - 2 * shares + by_level(squares, metric)
 
@@ -32,7 +32,7 @@ class Frequency(Dissimilarity):
         prototypes = centres(totals, metric)
         if not len(metric.weights):
             return prototypes
-        costs = np.abs(self.level_costs(level_shares(totals), metric)) * by_level(metric.weights, metric)
+        costs = np.abs(self.unit_costs(level_shares(totals), metric)) * by_level(metric.weights, metric)
         return prototypes._replace(table=np.ascontiguousarray(costs, np.float32), tabled=True)
 
 
@@ -43,9 +43,18 @@ class Hybrid(Frequency):
     descends = False
     mismatch = 1.0
 
-    def level_costs(self, shares: Array, metric: Metric) -> Array:
+    def unit_costs(self, shares: Array, metric: Metric) -> Array:
         return 1 - shares * ratio(shares, shares.sum(axis=0))
 
 
 MATCHING = Dissimilarity()
 DISSIMILARITIES = {each.name: each for each in (MATCHING, Frequency(), Hybrid())}
+
+
+def level_costs(prototypes: Prototypes, metric: Metric) -> Array:
+    """Give every level's cost to every prototype, as (clusters, levels) float32, under any of the three."""
+    if prototypes.tabled:
+        return prototypes.table
+    codes = np.arange(metric.offsets[-1]) - by_level(metric.offsets[:-1], metric)
+    costs = (codes != by_level(prototypes.modes, metric)) * by_level(metric.weights, metric)
+    return np.ascontiguousarray(costs, np.float32)

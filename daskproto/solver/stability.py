@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from ..kernels.arrays import Array, Metric, Prototypes
 from .lloyd import Rules, lloyd
@@ -26,6 +27,13 @@ def agreement(first: Array, second: Array, weights: Array) -> float:
     return float((together - a * b) / room) if room > 1e-12 else 1.0
 
 
+def overlaps(first: Array, second: Array, weights: Array, k: int) -> sparse.coo_array:
+    """Give the Jaccard index of each cluster of one labelling with each of another."""
+    both = sparse.coo_array((weights, (first, second)), (k, k)).tocsr().tocoo()
+    either = np.bincount(first, weights)[both.row] + np.bincount(second, weights)[both.col] - both.data
+    return sparse.coo_array((both.data / either, (both.row, both.col)), (k, k))
+
+
 def quick_fit(
     points: Points, metric: Metric, start: Prototypes, rules: Rules, rng: np.random.Generator
 ) -> Found:
@@ -41,6 +49,23 @@ def quick_fit(
     )
 
 
+def bootstrap_labels(
+    points: Points,
+    metric: Metric,
+    prototypes: Prototypes,
+    rules: Rules,
+    rng: np.random.Generator,
+    n_fits: int,
+) -> list[Array]:
+    """Label the points by these prototypes, and then by each of some fits on bootstrap resamples."""
+    block, n_rows = points.block(), len(points.weights)
+    fits = (
+        quick_fit(points.take(rng.integers(n_rows, size=n_rows)), metric, prototypes, rules, rng).prototypes
+        for _ in range(n_fits)
+    )
+    return [nearest(block, each, metric).labels.reshape(-1)[:n_rows] for each in (prototypes, *fits)]
+
+
 def stability(
     points: Points,
     metric: Metric,
@@ -50,10 +75,5 @@ def stability(
     n_fits: int,
 ) -> float:
     """Give the mean agreement of fits on bootstrap resamples with these prototypes."""
-    block, n_rows = points.block(), len(points.weights)
-    fits = (
-        quick_fit(points.take(rng.integers(n_rows, size=n_rows)), metric, prototypes, rules, rng).prototypes
-        for _ in range(n_fits)
-    )
-    own, *others = (nearest(block, each, metric).labels.reshape(-1)[:n_rows] for each in (prototypes, *fits))
+    own, *others = bootstrap_labels(points, metric, prototypes, rules, rng, n_fits)
     return float(np.mean([agreement(own, other, points.weights) for other in others]))

@@ -86,6 +86,11 @@ class Column:
     def role(self) -> str:
         return "ignored" if self.reason else str(self.usage)
 
+    @property
+    def personal(self) -> bool:
+        """Whether its values stand for rows, so that no schema or sample may keep them."""
+        return self.reason in (Reason.IDENTIFIER, Reason.KEY)
+
     def clustered_as(self, usage: Usage) -> bool:
         return self.usage is usage and not self.reason
 

@@ -1,5 +1,6 @@
 """Where a table's rows are: in pieces of any size, out of which tasks read whole chunks."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -44,6 +45,12 @@ class Source:
     def eager(self) -> bool:
         """Whether results by row are computed at once. For a file they are lazy, even if it is read whole."""
         return self.in_memory and not self.files
+
+    @property
+    def title(self) -> str:
+        """The name of the store or the files, without the folders that a shared report should not show."""
+        names = [os.path.basename(path) for path in ([self.store.root] if self.store else self.files)]
+        return f"{names[0]} and {len(names) - 1:,} more files" if len(names) > 2 else " and ".join(names)
 
     def column(self, batch: Columns, name: str) -> pa.Array:
         """Take one of the table's columns out of what a piece gave."""

@@ -11,8 +11,8 @@ from tests import naive
 from tests.tables import blobs
 
 
-def page(model, *table):
-    model.report("report.html", *table)
+def page(model, *table, **options):
+    model.report("report.html", *table, **options)
     return Path("report.html").read_text(encoding="utf-8")
 
 
@@ -70,15 +70,14 @@ def test_what_it_says(penguins):
     median = penguins["body_mass_g"][model.labels_ == 0].median()
     for words in (
         "species is Gentoo",
-        "high body_mass_g",
-        "mixed (",
+        "high bill_length_mm",
         "The choice of k",
-        f"<td>{median:,.0f}</td>",
+        f">{median:,.0f}</td>",
     ):
         assert words in text
     model.save("model.json")
     loaded = dp.load_model("model.json")
-    assert "holds no rows" in page(loaded) and f"<td>{median:,.0f}</td>" in page(loaded, penguins)
+    assert "holds no rows" in page(loaded) and f">{median:,.0f}</td>" in page(loaded, penguins)
 
 
 def test_it_takes_dates_ranks_and_a_single_column():
@@ -87,7 +86,7 @@ def test_it_takes_dates_ranks_and_a_single_column():
     )
     frame["size"] = pd.cut(np.arange(90), 3, labels=["small", "mid", "big"])
     text = page(dp.KPrototypes(3, random_state=0).fit(frame))
-    assert "late day" in text and "2024-03-1" in text and "small" in text
+    assert re.search("late day|high wait|high size", text) and "2024-03-1" in text and "small" in text
     assert "1 cluster of 90 rows" in page(dp.KPrototypes(1).fit(frame[["day"]]))
 
 
@@ -116,7 +115,7 @@ def test_a_report_on_new_rows_describes_them_alone():
     assert "the rows that the model was fitted on" in page(model)
     text = page(model, pd.DataFrame({"x": [1100.0, 1100, 1700, 5200]}))
     assert "3 clusters of 4 rows" in text and "a model fitted on 150 rows" in text
-    assert "<td>1,300</td><td>1,100</td>" in text and "no row belongs here" in text
+    assert ">1,300</td>" in text and ">1,100</td>" in text and "no row belongs here" in text
     assert not re.search(r"1,000|9,000|\bnan\b", re.sub(r'"data:[^"]*"', "", text))
 
 
@@ -125,3 +124,84 @@ def test_report_refuses_keywords_that_it_would_not_use():
     for keyword in ("titel", "sep"):
         with pytest.raises(TypeError, match=keyword):
             model.report("report.html", **{keyword: ";"})
+
+
+def first_page(model, *table, **options):
+    html = page(model, *table, **options)
+    return " ".join(unescape(re.sub("<[^>]*>", " ", html[html.index("<body>") : html.index("<h2")])).split())
+
+
+SALES = blobs(3000, 3, spread=6, seed=1)
+SALES["bought"] = np.where(
+    np.random.default_rng(0).random(3000) < 0.004 + 0.01 * (SALES["x0"] > 0), "yes", "no"
+)
+SALES["spend"] = SALES["x1"] * 3 + 100
+
+
+def test_the_first_page_stands_alone():
+    Path("private").mkdir()
+    SALES.to_parquet("private/sales.parquet")
+    model = dp.KPrototypes(3, ignore=["spend"], random_state=0).fit("private/sales.parquet")
+    model.rename({1: "<b>Ours</b>"}).save("model.json")
+    for each in model, dp.load_model("model.json"):
+        text = first_page(each, title="Q3 & after")
+        assert text.startswith("Q3 & after 3,000 rows of sales.parquet") and "private" not in page(each)
+        assert all(name in text for name in model.names_) and text.count("Very stable") == 3
+        assert not re.search(r"=|--|cluster|prototype|bootstrap|gamma|cost|[Jj]accard", text)
+
+
+@pytest.mark.parametrize("outcome", ["bought", {"bought": "NO"}, "spend"])
+@pytest.mark.parametrize("fitted_with_it", [True, False])
+def test_cards_lead_with_the_outcome(outcome, fitted_with_it):
+    features = SALES.columns[:5].tolist()
+    model = dp.KPrototypes(3, columns=features, random_state=0).fit(
+        SALES if fitted_with_it else SALES[features]
+    )
+    text = first_page(model, *([] if fitted_with_it else [SALES]), outcome=outcome)
+    values = (
+        SALES["spend"]
+        if outcome == "spend"
+        else 100 * (SALES["bought"] == ("yes" if outcome == "bought" else "no"))
+    )
+    found = re.findall(r"([\d.]+)%? (?:average spend|bought: \w+) vs ([\d.]+)%? overall", text)
+    expected = [(mean, values.mean()) for mean in values.groupby(model.labels_).mean()]
+    np.testing.assert_allclose(np.array(found, float), expected, atol=0.5)
+
+
+def test_an_outcome_must_be_one_figure():
+    model = dp.KPrototypes(3).fit(SALES)
+    for outcome, message in ("c0", "Name one"), ({"c0": "x"}, "no level 'x'"), ("bougt", "mean 'bought'"):
+        with pytest.raises(ValueError, match=message):
+            page(model, outcome=outcome)
+
+
+def test_traits_say_no_fact_twice_and_mark_what_is_left_out():
+    rng = np.random.default_rng(0)
+    size, group = rng.normal(size=2000), rng.integers(0, 2, 2000)
+    frame = pd.DataFrame({name: size + 6 * group + rng.normal(0, 0.1, 2000) for name in "xyz"})
+    frame["age"] = rng.normal(size=2000) + group
+    model = dp.KPrototypes(2, ignore=["age"], random_state=0).fit(frame)
+    model.save("model.json")
+    for text in first_page(model), first_page(dp.load_model("model.json")):
+        assert len(re.findall(r"low [xyz] \(", text)) == 1 and "low age (left out)" in text
+
+
+def test_a_share_is_set_beside_that_of_the_same_level():
+    frame = pd.DataFrame(
+        {"c": np.repeat(["a", "b", "b", "a"], [700, 100, 180, 20]), "x": np.repeat([0, 9], [800, 200])}
+    )
+    assert ">b 90% vs 28%<" in page(dp.KPrototypes(2, column_weights={"x": 50}, random_state=0).fit(frame))
+
+
+def test_typical_rows_hold_no_key_or_left_out_column():
+    frame = SALES.assign(account=np.arange(3000) + 77_000, note=np.where(np.arange(3000) % 2, "odd", "even"))
+    html = page(dp.KPrototypes(3, key="account", ignore=["note", "spend"], random_state=0).fit(frame))
+    rows = html[html.index("<h2>Typical rows") : html.index("<h2>The sample")]
+    assert rows.count("<td>") == 3 * 3 * 6 and not re.search("account|note|spend|odd|even", rows)
+
+
+def test_plot_names_the_clusters():
+    model = dp.KPrototypes(3, random_state=0).fit(SALES).rename(["$a_", "b", "c$"])
+    figure = model.plot()
+    figure.savefig("plot.png")
+    assert [label.get_text()[:3].strip("( ") for label in figure.axes[0].get_yticklabels()] == model.names_

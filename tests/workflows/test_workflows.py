@@ -34,9 +34,12 @@ def test_notebook(tmp_path, monkeypatch):
         "widget-view",
         "image/png",
         "<b>KPrototypes</b>",
-        "What sets each cluster apart",
+        "How the segments differ",
+        "Coast to coast",
+        "Drifted",
     ):
         assert expected in shown
+    assert shown.count("'image/png'") == 2  # one figure is assigned and one is returned, and each shows once
 
 
 def test_benchmarks_run():

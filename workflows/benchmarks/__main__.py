@@ -5,11 +5,11 @@ import logging
 import warnings
 from pathlib import Path
 
-from . import ingest, interfaces, methods, papers, quality, scale, segments, speed
+from . import cycle, ingest, interfaces, methods, papers, quality, scale, segments, speed
 
 BENCHMARKS = {
     function.__name__.replace("_", "-"): function
-    for module in (speed, segments, quality, papers, ingest, methods, scale, interfaces)
+    for module in (speed, segments, quality, papers, ingest, methods, scale, interfaces, cycle)
     for function in module.BENCHMARKS
 }
 

@@ -1,8 +1,12 @@
 """zarr arrays in which a missing or damaged chunk is an error."""
 
+import json
 import os
+import re
+import shutil
 import uuid
 import warnings
+from pathlib import Path
 from typing import Any
 
 import google_crc32c
@@ -13,6 +17,8 @@ from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from ...kernels.arrays import allocate
 from ..files import is_local
+
+ZEROS = bytes(2**18)
 
 
 class Strict(WrapperStore):
@@ -43,12 +49,15 @@ def read_plain(file: str, dtype: np.dtype, length: int) -> np.ndarray:
 
 def write_plain(file: str, values: np.ndarray, length: int) -> None:
     """Write what zarr would. Through zarr, every thread would queue for its one event loop."""
-    padded = np.pad(values, (0, length - len(values))) if len(values) < length else values
-    data = np.ascontiguousarray(padded, values.dtype.newbyteorder("<")).view(np.uint8)
+    data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).view(np.uint8)
+    checksum, size = google_crc32c.value(data), length * values.itemsize
+    for start in range(len(data), size, len(ZEROS)):
+        checksum = google_crc32c.extend(checksum, ZEROS[: size - start])
     os.makedirs(os.path.dirname(file), exist_ok=True)
     with open(aside := f"{file}.{uuid.uuid4().hex}.partial", "wb") as opened:
         opened.write(data.data)
-        opened.write(google_crc32c.value(data).to_bytes(4, "little"))
+        opened.seek(size)  # the zeros that fill the last chunk are a hole in the file
+        opened.write(checksum.to_bytes(4, "little"))
     os.replace(aside, file)
 
 
@@ -85,6 +94,22 @@ class Arrays:
                 overwrite=True,
                 dimension_names=axes,
             )
+
+    def link(self, old: "Arrays", name: str, length: int, n_chunks: int) -> None:
+        """Make an array like an old one on the same disk, of another length, that shares its first chunks."""
+        source, target = f"{old.path}/{name}", f"{self.path}/{name}"
+        for folder, _, files in os.walk(source):
+            within = folder[len(source) :].replace(os.sep, "/")
+            os.makedirs(target + within, exist_ok=True)
+            for key in (f"{within}/{file}" for file in files):
+                if (chunk := re.fullmatch(r"/c/(\d+)(/0)*", key)) and int(chunk[1]) < n_chunks:
+                    try:
+                        os.link(source + key, target + key)
+                    except OSError:  # the file system has no links
+                        shutil.copyfile(source + key, target + key)
+        metadata = json.loads(Path(source, "zarr.json").read_bytes())
+        metadata["shape"][0] = length
+        Path(target, "zarr.json").write_text(json.dumps(metadata))
 
     def write(self, name: str, start: int, values: np.ndarray) -> None:
         if name not in self.opened:

@@ -80,6 +80,17 @@ class StoredIndex:
             "only": ((categories, cells), np.uint16),
         }
 
+    def following(self, arrays: "Arrays", store: str, layout: dict[str, Stored]) -> "StoredIndex":
+        """Give the same index, for the store as it is after an append."""
+        numbers = [layout[column.name].column for column in self.numbers]
+        categories = [layout[each.column.name] for each in self.categories]
+        return StoredIndex(arrays, store, numbers, categories, self.cell_rows)
+
+    def lengths(self, n_rows: int, chunk_rows: int) -> dict[str, int]:
+        """Give the length of each array that the index has."""
+        cells = [name for name, (shape, _) in self.shapes(chunk_rows).items() if shape[0]]
+        return {"order": n_rows} | dict.fromkeys(cells, -(-n_rows // chunk_rows))
+
     def create(self, n_rows: int, chunk_rows: int) -> None:
         self.arrays.create("order", (n_rows,), chunk_rows, np.uint32, ["row"], packed=True)
         for name, (shape, dtype) in self.shapes(chunk_rows).items():

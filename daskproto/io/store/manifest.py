@@ -22,6 +22,15 @@ class SampleFile(NamedTuple):
     checksum: int
 
 
+class Given(NamedTuple):
+    """What the ingest was told. The rest is worked out again if appended rows call for that."""
+
+    categorical: list[str]
+    numeric: list[str]
+    chunk_rows: int | None
+    folding: bool
+
+
 @dataclass(frozen=True)
 class Manifest:
     id: str
@@ -32,6 +41,7 @@ class Manifest:
     files: dict[str, int]  # the rows of each source file, if there were several
     blank: BlankRows | None
     sample: SampleFile | None
+    given: Given | None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -41,15 +51,16 @@ class Manifest:
             "chunk_rows": self.chunk_rows,
             **self.schema.to_json(),
             "arrays": [(stored.array, stored.mask) for stored in self.layout.values()],
-            "codes": {name: stored.codes for name, stored in self.layout.items() if stored.coded},
+            "codes": {name: stored.codes for name, stored in self.layout.items() if stored.column.levels},
             "files": self.files,
             "blank": self.blank._asdict() if self.blank else None,
             "sample": self.sample._asdict() if self.sample else None,
+            "given": self.given._asdict() if self.given else None,
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Manifest":
-        """Format 1 lacks the last four entries. Its codes are the levels' places, with missing last."""
+        """Format 1 lacks the last five entries. Its codes are the levels' places, with missing last."""
         if saved["format_version"] > FORMAT:
             raise ValueError(
                 f"it has format version {saved['format_version']}, which needs a newer daskproto"
@@ -61,8 +72,9 @@ class Manifest:
         }
         blank = BlankRows(**saved["blank"]) if saved.get("blank") else None
         sample = SampleFile(**saved["sample"]) if saved.get("sample") else None
+        given = Given(**saved["given"]) if saved.get("given") else None
         sizes = int(saved["n_rows"]), int(saved["chunk_rows"])
-        return cls(saved["id"], *sizes, schema, layout, dict(saved.get("files", {})), blank, sample)
+        return cls(saved["id"], *sizes, schema, layout, dict(saved.get("files", {})), blank, sample, given)
 
 
 def read_attributes(fs: Any, path: str) -> Any:

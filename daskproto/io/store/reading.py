@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import google_crc32c
@@ -18,9 +19,11 @@ from ...table.source import Source
 from ...table.table import Table
 from ...table.values import decoded, printable
 from ..files import digest, filesystem, info_of, is_local, stamp_files, stamp_folders
+from ..staging import recover
 from .manifest import Manifest, read_attributes
 
 SAMPLE = "_sample"  # a group; no column's array starts so
+RESIZED = "If rows were appended, open the store again; if not, ingest the table again."
 NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
     pa.type_for_alias(name.lower()): pd.api.types.pandas_dtype(name)
     for bits in (8, 16, 32, 64)
@@ -54,6 +57,8 @@ class Store:
 
         self.fs, self.root = filesystem(path, storage_options)
         self.path = self.root if is_local(self.fs) else os.fspath(path)
+        if is_local(self.fs) and not os.path.lexists(self.root):
+            recover(Path(self.root))
         saved = read_attributes(self.fs, self.root)
         if saved is None and not info_of(self.fs, self.root):
             raise FileNotFoundError(f"{self.path} does not exist.")
@@ -85,6 +90,17 @@ class Store:
         )
         return Table(manifest.schema, source)
 
+    def append(self, source: Any, progress: bool = False, **read_options: Any) -> "Store":
+        """Add rows with the same columns, and extend the index. Gives this store, which then has them.
+
+        They are all added or none is. Whatever opened the store before has to open it again.
+        """
+        from .appending import append
+
+        append(self, source, progress, read_options)
+        vars(self).update(vars(Store(self.root)))
+        return self
+
     def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
         for number in range(start // self.chunk_rows, -(-stop // self.chunk_rows)):
             first = number * self.chunk_rows
@@ -97,7 +113,7 @@ class Store:
         rows = start, min(start + self.chunk_rows, self.n_rows), number
         values = self.arrays.read(stored.array, *rows)
         if self.arrays.open(stored.array).shape != (self.n_rows,):
-            raise OSError(f"The array {stored.array!r} in {self.path} was resized. Ingest the table again.")
+            raise OSError(f"The array {stored.array!r} in {self.path} was resized. {RESIZED}")
         try:
             return stored.decode(values, self.arrays.read(stored.mask, *rows) if stored.mask else None)
         except ValueError as error:

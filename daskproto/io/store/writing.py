@@ -3,6 +3,7 @@
 import logging
 import os
 import uuid
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,12 +14,10 @@ import pyarrow as pa
 
 from ...schema.blanks import weigh_blank_rows
 from ...schema.choices import Choices
-from ...schema.levels import CountLevels, CountMissing
-from ...schema.moments import MeasureNumbers
+from ...schema.levels import CountMissing
 from ...schema.roles import assign_roles
-from ...schema.scan import Measure, scan
+from ...schema.scan import measures_kept, scan
 from ...table.chunk import Chunk
-from ...table.column import Reason
 from ...table.passes import discard, run_pass
 from ...table.sample import sample_of
 from ...table.scheduling import require_visible
@@ -28,11 +27,11 @@ from ...table.values import Kind, decoded
 from ..files import filesystem, is_local
 from ..listing import protect
 from ..opening import local_inputs, open_table
-from ..staging import recover
+from ..staging import recover, staging
 from .arrays import Arrays
 from .index import StoredIndex
 from .layout import Stored, lay_out
-from .manifest import BlankRows, Manifest, SampleFile, write_attributes, write_file
+from .manifest import BlankRows, Given, Manifest, SampleFile, write_attributes, write_file
 from .reading import SAMPLE, Store
 from .target import building, check_index_target, check_target
 
@@ -58,15 +57,16 @@ def count_blank_rows(table: Table, schema: Schema) -> BlankRows:
     return BlankRows([column.name for column in features], weigh_blank_rows(table, features))
 
 
-def write_sample(table: Table, schema: Schema, fs: Any, folder: str) -> SampleFile | None:
-    names = [
-        name
-        for name, column in schema.columns.items()
-        if column.reason not in (Reason.KEY, Reason.IDENTIFIER)
-    ]
-    if not names:
-        return None
-    sample, sink = sample_of(table, names), pa.BufferOutputStream()
+def sampled_names(schema: Schema) -> list[str]:
+    return [name for name, column in schema.columns.items() if not column.personal]
+
+
+def write_sample(table: Table, schema: Schema, arrays: Arrays) -> SampleFile | None:
+    return save_sample(sample_of(table, names), schema, arrays) if (names := sampled_names(schema)) else None
+
+
+def save_sample(sample: Chunk, schema: Schema, arrays: Arrays) -> SampleFile:
+    names, sink, fs, folder = sampled_names(schema), pa.BufferOutputStream(), arrays.fs, arrays.path
     batch = pa.record_batch({name: decoded(sample.columns[name]) for name in names})
     with pa.ipc.new_file(sink, batch.schema) as writer:
         writer.write_batch(batch)
@@ -113,17 +113,17 @@ def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: Stor
         write_attributes(arrays.fs, index.arrays.path, index.attributes())
 
 
-def write_store(table: Table, schema: Schema, arrays: Arrays, indexed: bool) -> None:
+def write_store(table: Table, schema: Schema, arrays: Arrays, indexed: bool, given: Given) -> None:
     schema = schema.updated(scan(table, [CountMissing(schema.columns[name]) for name in schema.key]))
     layout, identity = lay_out(schema), uuid.uuid4().hex
     index = StoredIndex.plan(arrays.under("index"), identity, layout.values()) if indexed else None
-    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, arrays.fs, arrays.path)
+    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, arrays)
     write_chunks(table, arrays, list(layout.values()), index)
     files, chunk_rows = (
         table.source.files if len(table.source.files) > 1 else {},
         min(table.chunk_rows, table.n_rows),
     )
-    manifest = Manifest(identity, table.n_rows, chunk_rows, schema, layout, files, blank, sample)
+    manifest = Manifest(identity, table.n_rows, chunk_rows, schema, layout, files, blank, sample, given)
     write_attributes(arrays.fs, arrays.path, manifest.to_json())
 
 
@@ -201,8 +201,10 @@ def ingest(
                 f"The source lies in {root}, so overwriting would delete it. Choose another path."
             )
         table = replace(table, chunk_rows=chunk_rows or table.chunk_rows, progress=progress, keeping=True)
-        schema = storable(assign_roles(table, choices.resolved(table.schema), fold_levels))
-        write_store(table, schema, Arrays(fs, folder, storage), index)
+        choices = choices.resolved(table.schema)
+        schema = storable(assign_roles(table, choices, fold_levels))
+        given = Given(choices.categorical, choices.numeric, chunk_rows and int(chunk_rows), bool(fold_levels))
+        write_store(table, schema, Arrays(fs, folder, storage), index, given)
         if is_local(fs):
             check_target(fs, root, overwrite)
     return Store(path, storage)
@@ -213,12 +215,11 @@ def measure_again(store: Store, progress: bool) -> None:
     old = store.manifest
     store.manifest = replace(old, blank=None, sample=None)
     table, columns = replace(store.table(), progress=progress), old.schema.columns.values()
-    measures: list[Measure] = [CountLevels(column) for column in columns if column.levels is not None]
-    measures += [MeasureNumbers(column) for column in columns if column.moments and not column.ordered]
+    measures = [measure for column in columns if not column.personal for measure in measures_kept(column)]
     schema = old.schema.updated(scan(table, measures))
     layout = {name: stored.with_statistics(schema.columns[name]) for name, stored in old.layout.items()}
     schema = schema.updated(stored.column for stored in layout.values())
-    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, store.fs, store.root)
+    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, store.arrays)
     store.manifest = replace(old, schema=schema, layout=layout, blank=blank, sample=sample)
     write_attributes(store.fs, store.root, store.manifest.to_json())
     if old.sample and old.sample != sample:
@@ -237,7 +238,8 @@ def build_index(store: Store, progress: bool = False) -> None:
     256
     """
     check_index_target(store.fs, store.root)
-    with building(store.fs, f"{store.root}/index") as folder:
+    alone = staging(Path(store.root).resolve()) if is_local(store.fs) else nullcontext()  # keeps appends out
+    with alone, building(store.fs, f"{store.root}/index") as folder:
         measure_again(store, progress)
         arrays = Arrays(store.fs, folder, store.arrays.storage_options)
         if (index := StoredIndex.plan(arrays, store.manifest.id, store.manifest.layout.values())) is None:

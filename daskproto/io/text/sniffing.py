@@ -34,7 +34,7 @@ def check_text(file: TextFile) -> None:
                 f"{file.path} is not {file.encoding or 'UTF-8'} text. Pass encoding={encoding!r}, "
                 "which it begins like."
             )
-    if b"\0" in head:
+    if len(re.findall(rb"[\0-\x08]", head)) > len(head) / 50:
         raise ValueError(f"{file.path} is neither text, nor named as a format that daskproto reads.")
 
 

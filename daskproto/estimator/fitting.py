@@ -1,52 +1,55 @@
-"""The scikit-learn estimator."""
+"""The estimator's parameters, and its methods that fit, save and load."""
 
 import copy
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.utils import estimator_html_repr
-from sklearn.utils.validation import check_is_fitted
 
-from .explain.doubts import doubts
-from .explain.profile import importances, profile, views
-from .explain.words import clusters_html, summary
-from .fit import fit
-from .fit.checkpoint import open_checkpoint
-from .fit.settings import Settings, one_of
-from .io.listing import protect
-from .io.opening import ReadOptions, local_inputs, open_table
-from .io.staging import staging_in
-from .model.applying import applied_to, per_row, totals_for
-from .model.file import read_model, save_model
-from .model.labels import check_output, write_csv, write_labels
-from .model.model import Model
-from .model.new_rows import announce_useless, open_new_rows
-from .schema.choices import listed, resolve, row_weights
-from .solver.centres import total_cost
-from .solver.pruning import Pruning
-from .solver.rows import Method
-from .table.table import Table, check_stamp
+from ..explain.changes import succeeding
+from ..explain.doubts import changed_meanings
+from ..explain.words import clusters_html
+from ..fit import fit
+from ..fit.checkpoint import open_checkpoint
+from ..fit.inherit import weight_column, with_roles_of
+from ..fit.settings import ROLE_PARAMETERS, Settings
+from ..fit.starts import from_model
+from ..io.listing import protect
+from ..io.opening import local_inputs, open_table
+from ..io.staging import staging_in
+from ..model.applying import row_costs, row_labels
+from ..model.file import read_model, save_model
+from ..model.keys import kept_columns, key_columns
+from ..model.labels import check_output, write_labels, write_prototypes
+from ..model.model import Model
+from ..model.new_rows import open_new_rows
+from ..schema.choices import listed
+from ..table.table import Table, check_stamp
+from .describing import Describing
+from .fitted import Origin
+from .scoring import Scoring
 
+log = logging.getLogger("daskproto")
+OBJECTIVE_PARAMETERS = (
+    "objective",
+    "scale",
+    "gamma",
+    "column_weights",
+    "log",
+    "dissimilarity",
+    *ROLE_PARAMETERS,
+)
 RESULTS = ("labels.parquet", "prototypes.csv", "report.html", "model.json")  # a folder with the last has all
 
 
-class Origin(NamedTuple):
-    """What a pickle keeps of the fit's table: no rows, and no credentials."""
-
-    inputs: list[str]  # local files, folders and patterns
-    read_options: dict[str, Any]
-    stamp: str | None
-    labels: np.ndarray | None  # of a table of one chunk
-
-
-class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KPrototypes(Scoring, Describing):
     """k-prototypes clustering of a table of numbers and categories, in memory or not.
 
     Parameters
@@ -109,6 +112,10 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         Each cluster's means and modes, in the table's own names and units.
     labels_ : array of int32
         NumPy for input in memory, and a lazy Dask collection otherwise.
+    names_ : list of str
+        Each cluster's name: suggested from what sets it apart, until you `rename` it.
+    changes_ : DataFrame
+        After a `refit`: each cluster's `overlap` with its old self, whether it has `changed`, and `how`.
     cost_ : float
     sizes_ : array
     roles_ : dict
@@ -206,9 +213,13 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             For files: `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst`,
             `sheet`, `missing` and `storage_options`. Every method that takes a table takes these too.
         """
+        return self._fit(*self._plan(X, sample_weight, read_options), X, read_options)
+
+    def _plan(self, X: Any, sample_weight: Any, read_options: dict[str, Any]) -> tuple[Table, Settings]:
         given = self.get_params(deep=False)
         if isinstance(self.init, KPrototypes):
             given["init"] = self.init._fitted()
+            self._compare_with(self.init)
         settings = Settings(given, sample_weight)
         table = self._prepared(open_table(X, settings.choices, read_options), sample_weight)
         settings.match(table)
@@ -219,6 +230,19 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             settings.checkpoint, settings.seed = open_checkpoint(
                 self.checkpoint, table, given | read_options, settings.seed
             )
+        return table, settings
+
+    def _compare_with(self, start: "KPrototypes") -> None:
+        differing = [
+            name for name in OBJECTIVE_PARAMETERS if repr(getattr(self, name)) != repr(getattr(start, name))
+        ]
+        if differing:
+            log.warning(
+                "The init model gives only its prototypes, and not its %s. To keep those, use refit.",
+                ", ".join(differing),
+            )
+
+    def _fit(self, table: Table, settings: Settings, X: Any, read_options: dict[str, Any]) -> Self:
         model, labels = fit(replace(table, keeping=True), settings)
         self._adopt(model)
         if table.source.eager:
@@ -229,6 +253,28 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         small = None if table.source.eager or table.source.frame is not None else labels
         self._origin = Origin(local_inputs(X), options, table.stamp, small)
         return self
+
+    def refit(self, X: Any, sample_weight: Any = None, **read_options: Any) -> Self:
+        """Give a new model of `X` that starts from this one, with its settings, scales, numbers and names.
+
+        Its `changes_`, and a notice, say which clusters have changed their meaning. A column of row weights
+        that the fit had is used again.
+        """
+        old, new = self._noted(), clone(self).set_params(n_clusters=self.n_clusters_, checkpoint=None)
+        schema = old.objective.schema
+        weights = weight_column(schema) if sample_weight is None else sample_weight
+        table = open_new_rows(
+            old.objective, X, read_options, described=True, key=schema.key, sample_weight=weights
+        )
+        settings = Settings(new.get_params(deep=False) | {"init": old}, weights)
+        table, settings.choices = with_roles_of(old.objective, self._prepared(table, weights))
+        settings.match(table)
+        settings.inherited = old.objective
+        new._fit(table, settings, X, read_options)
+        new._model = succeeding(old, new._model, from_model(old, new._model.objective))
+        for doubt in changed_meanings(new._model):
+            log.warning(doubt.seen)
+        return new
 
     def _adopt(self, model: Model) -> None:
         for stale in ("labels_", "_table", "feature_names_in_"):
@@ -243,31 +289,6 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if not schema.aliases:
             self.feature_names_in_ = np.array(list(schema.columns), object)
 
-    def _fitted(self) -> Model:
-        if "_model" not in vars(self):
-            check_is_fitted(self, "prototypes_")
-        return self._model
-
-    def _pruning(self) -> Pruning:
-        return Pruning(one_of("pruning", self.pruning, Method))
-
-    def _prepared(self, table: Table, sample_weight: Any) -> Table:
-        if sample_weight is None and not self.chunk_rows and not self.progress:
-            return table
-        weights = row_weights(sample_weight, table)
-        return replace(
-            table, chunk_rows=self.chunk_rows or table.chunk_rows, weights=weights, progress=self.progress
-        )
-
-    def _open(self, X: Any, read_options: dict[str, Any], sample_weight: Any = None, **more: Any) -> Table:
-        objective = self._fitted().objective
-        table = open_new_rows(objective, X, read_options, sample_weight=sample_weight, **more)
-        announce_useless(objective.encoder, table := self._prepared(table, sample_weight))
-        return table
-
-    def _protect(self, path: str | os.PathLike[str], X: Any = None) -> None:
-        protect(local_inputs(X) + (self._origin.inputs if "_origin" in vars(self) else []), path)
-
     @cached_property
     def labels_(self) -> Any:
         """The lazy labels of a table that is not in memory. A pickle finds its own way back to them."""
@@ -281,114 +302,54 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             check_stamp(table.source.watch, origin.stamp)
         if not table:
             raise AttributeError("This model has no labels_: it is not fitted, or was saved. Use predict(X).")
-        return per_row(self._model, table, self._pruning())
-
-    def predict(self, X: Any, **read_options: Any) -> Any:
-        """Give each row's cluster, or -1 if it has no value. Columns are matched by name."""
-        return per_row(self._fitted(), self._open(X, read_options), self._pruning())
+        return row_labels(self._model, table, self._pruning())
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Fit, and give `labels_`."""
         return self.fit(X, y, sample_weight, **read_options).labels_
 
-    def transform(self, X: Any, **read_options: Any) -> Any:
-        """Give each row's cost to every prototype."""
-        return per_row(self._fitted(), self._open(X, read_options), self._pruning(), costs=True)
-
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Fit, and give each row's cost to every prototype."""
         self.fit(X, y, sample_weight, **read_options)
         table = vars(self).get("_table") or self._open(X, read_options)
-        return per_row(self._model, table, self._pruning(), costs=True)
+        return row_costs(self._model, table, self._pruning())
 
     def fit_write(
-        self, X: Any, folder: str | os.PathLike[str], sample_weight: Any = None, **read_options: Any
+        self,
+        X: Any,
+        folder: str | os.PathLike[str],
+        sample_weight: Any = None,
+        *,
+        refit: bool = False,
+        keep: Any = None,
+        title: str | None = None,
+        outcome: Any = None,
+        **read_options: Any,
     ) -> Self:
-        """Fit, and put labels.parquet, prototypes.csv, report.html and model.json in a folder."""
-        labels, prototypes, report, model = RESULTS
+        """Fit, or `refit`, and put labels.parquet, prototypes.csv, report.html and model.json in a folder.
+
+        `keep` is as for `write_labels`, and `title` and `outcome` as for `report`. Gives the fitted model.
+        """
+        labels, prototypes, report, saved = RESULTS
         check_output(labels, listed(self.key))
         for name in RESULTS:
             protect(local_inputs(X), Path(folder, name))
         with staging_in(
             folder, RESULTS
         ) as new:  # first, so that a folder that cannot be written costs no fit
-            self.fit(X, None, sample_weight, **read_options)
-            key = self._model.objective.schema.key
-            table = vars(self).get("_table") or self._open(X, read_options, key=key)
-            write_labels(self._model, table, self._pruning(), key, new / labels)
-            with (new / prototypes).open("w", encoding="utf-8", newline="") as file:
-                write_csv(self.prototypes_, file)
-            self.report(new / report)
-            self.save(new / model)
-        return self
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> float:
-        """Give minus the total cost of `X`."""
-        model = self._fitted()
-        totals = totals_for(model, self._open(X, read_options, sample_weight), self._pruning())
-        return -total_cost(totals, model.prototypes, model.metric)
-
-    def write_labels(
-        self, X: Any, path: str | os.PathLike[str], key: Any = None, **read_options: Any
-    ) -> None:
-        """Write each row's key, cluster and cost to a .parquet or .csv file, in bounded memory.
-
-        The key is `key`, else the fit's or the store's where `X` has it, else the row's number,
-        with its file and its row there if there are several files.
-        """
-        self._protect(path, X)
-        check_output(path, wanted := listed(key) or self._fitted().objective.schema.key)
-        table = self._open(X, read_options, key=wanted)
-        if key is None and not (wanted and table.schema.columns.keys() >= set(wanted)):
-            wanted = table.schema.key
-        write_labels(
-            self._model, table, self._pruning(), [resolve(each, table.schema, "key") for each in wanted], path
-        )
-
-    @property
-    def importances_(self) -> pd.Series:
-        return importances(self._fitted())
-
-    @property
-    def column_weights_(self) -> pd.Series:
-        objective = self._fitted().objective
-        alias = objective.schema.alias
-        weights = pd.Series(
-            {alias(name): weight for name, weight in objective.weights.items()}, name="weight"
-        )
-        weights.attrs["reasons"] = {alias(name): "; ".join(why) for name, why in objective.reasons.items()}
-        return weights
-
-    def profile(self) -> pd.DataFrame:
-        """Describe each cluster on every column, clustered or not: a row for each number and each level."""
-        return profile(self._fitted())
-
-    def summary(self, *, flags: bool = False) -> str:
-        """Give roles, weights, clusters and doubts as text. `flags` words advice for the command line."""
-        model = self._fitted()
-        return "\n\n".join([summary(model), *(doubt.text(flags) for doubt in doubts(model, views(model)))])
-
-    def report(self, path: str | os.PathLike[str], X: Any = None, **read_options: Any) -> None:
-        """Write one self-contained HTML page about the clusters.
-
-        It describes `X` if that is given, and else the rows of the fit. A model file holds no rows, so a
-        loaded model shows medians and the 2-D view only for `X`.
-        """
-        from .explain.report import write_report
-
-        model = self._fitted()
-        self._protect(path, X)
-        ReadOptions.of(read_options)
-        if X is not None:
-            write_report(
-                applied_to(model, self._open(X, read_options, described=True), self._pruning()),
-                path,
-                model.sizes.sum(),
-            )
-        elif read_options:
-            raise TypeError(f"{min(read_options)} says how to read a table, but report was given none.")
-        else:
-            write_report(model, path)
+            if refit:
+                table = self._open_beside(X, read_options, None, keep)
+                kept, fitted = kept_columns(table, keep), self.refit(X, sample_weight, **read_options)
+            else:
+                table, settings = self._plan(X, sample_weight, read_options)
+                kept, fitted = kept_columns(table, keep), self._fit(table, settings, X, read_options)
+            model, table = fitted._noted(), replace(table, weights=None)
+            key = key_columns(table, model.objective.schema, None)
+            write_labels(model, table, self._pruning(), new / labels, key, kept)
+            write_prototypes(model, new / prototypes)
+            fitted.report(new / report, title=title, outcome=outcome)
+            fitted.save(new / saved)
+        return fitted
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`."""
@@ -402,7 +363,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         for option, given in parameters.items():
             if isinstance(given, Mapping):
                 parameters[option] = {str(name): value for name, value in given.items()}
-        save_model(self._fitted(), parameters, path)
+        save_model(self._noted(stability=True), parameters, path)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the table and its lazy labels behind: they hold the source, with its rows or credentials."""
@@ -424,7 +385,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return tags
 
     def _repr_html_(self) -> str:
-        return clusters_html(self._model) if "_model" in vars(self) else estimator_html_repr(self)
+        return clusters_html(self._noted()) if "_model" in vars(self) else estimator_html_repr(self)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**options)

@@ -1,0 +1,166 @@
+"""The oddest rows. A cost will not do for that: it bounds wild values, and quietens whole columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.special import ndtri
+
+from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
+from ..kernels.lanes import TILE
+from ..kernels.tiles import FARTHEST
+from ..model.applying import labels_of
+from ..model.keys import Keys
+from ..model.model import Model
+from ..model.notes import LEVELS
+from ..model.parts import Splitter
+from ..model.scoring import Scorer
+from ..schema.encoder import Encoder
+from ..solver.centres import by_level, moments, ratio
+from ..solver.pruning import Pruning
+from ..table.chunk import Chunk
+from ..table.column import Column
+from ..table.passes import run_pass
+from ..table.table import Table
+from ..table.values import decoded
+from .profile import whole_of
+
+COLUMNS = ("cluster", "name", "oddness", "column", "value")
+NARROWEST = 0.05  # of a column's variance, as the least that its clusters are taken to have
+
+
+def usual_spreads(totals: Totals, encoder: Encoder) -> Array:
+    """Give each dimension's deviation within clusters. An angle's dimensions have one between them."""
+    within = ratio((moments(totals)[1] * totals.observed).sum(axis=0), totals.observed.sum(axis=0))
+    variances = np.maximum(within, NARROWEST * moments(whole_of(totals))[1][0])
+    for number, own in zip(encoder.numbers, encoder.by_number(variances[None]), strict=True):
+        own[:] = own.mean() or (NARROWEST * number.dimensions[0].factor) ** 2
+    return np.sqrt(variances)
+
+
+def surprises(totals: Totals, metric: Metric) -> Array:
+    """Give how much rarer each level is in a cluster than is usual there, as a squared deviation."""
+    counts = totals.level_counts * ratio(totals.members, totals.sizes)[:, None]
+    if not counts.size:
+        return counts.astype(np.float32)
+    surprise = -2 * np.log((counts + 0.5) / (totals.members[:, None] + 0.5))
+    usual = np.add.reduceat(counts * surprise, metric.offsets[:-1], axis=1) / totals.members[:, None]
+    return np.ascontiguousarray((surprise - by_level(usual, metric)).clip(0), np.float32)
+
+
+class Tail(NamedTuple):
+    """Past `edge`, a value's working value grows in a straight line, whatever its curve would do."""
+
+    column: Column
+    dimension: int
+    side: int  # -1 or 1
+    edge: float  # in the table's units
+    start: float  # the same, in working units
+    slope: float
+
+
+def tails(model: Model, deviations: Array) -> Iterator[Tail]:
+    """Start at the last quantile with ten rows beyond it. Its distance from the median sets the slope."""
+    if not model.notes or not (known := model.notes.distributions):
+        return
+    encoder, middle = model.objective.encoder, len(LEVELS) // 2
+    for number, (own,) in zip(
+        encoder.numbers, encoder.by_number(np.arange(len(deviations))[None]), strict=True
+    ):
+        column, dimension = number.columns[0], int(own[0])
+        if number.curve.radian or not column.moments or not column.moments.deviation:
+            continue
+        outer = int(LEVELS.searchsorted(10 / max(known.counts[dimension], 40)))
+        cuts = known.cuts[dimension].astype(float)
+        (values,) = number.decode(cuts[:, None])
+        for side, place in (-1, outer), (1, -1 - outer):
+            step = abs(values[place] - values[middle]) / -ndtri(LEVELS[outer]) or column.moments.deviation
+            yield Tail(column, dimension, side, values[place], cuts[place], deviations[dimension] / step)
+
+
+def straightened(encoder: Encoder, tails: list[Tail], chunk: Chunk) -> Block:
+    block = encoder.block(chunk)
+    numbers = block.numbers.copy()
+    for column, dimension, side, edge, start, slope in tails:
+        values = chunk.numbers(column, encoder.folding)
+        rows = np.flatnonzero(values > edge if side > 0 else values < edge)
+        numbers[rows // TILE, dimension, rows % TILE] = (start + (values[rows] - edge) * slope).clip(
+            -FARTHEST, FARTHEST
+        )
+    return block._replace(numbers=numbers)
+
+
+class Odd(NamedTuple):
+    chunk: Chunk
+    rows: Array  # their places in the table, in order
+    parts: Array  # (rows, dimensions then categories)
+
+
+def highest(scores: Array, count: int) -> Array:
+    """Give the places of the `count` highest scores, in order. Ties go to the earlier."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    places = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return np.sort(places[np.argsort(-scores[places], kind="stable")[:count]])
+
+
+@dataclass
+class Search:
+    scorer: Scorer
+    prototypes: Prototypes
+    splitter: Splitter
+    tails: list[Tail]
+    names: list[str]
+    count: int
+
+    def in_chunk(self, chunk: Chunk) -> Odd:
+        encoder, assigned = self.scorer.encoder, self.scorer.assign(chunk, self.prototypes)
+        parts = self.splitter.by_tile(
+            straightened(encoder, self.tails, chunk), assigned.in_source_order(assigned.state.labels)
+        )
+        scores = parts.sum(axis=1).reshape(-1)[: chunk.n_rows]
+        scores[encoder.blank_rows(assigned.source)] = -1
+        rows = highest(scores, self.count)
+        rows = rows[scores[rows] >= 0]
+        return Odd(chunk.take(rows, self.names), chunk.start + rows, parts[rows // TILE, :, rows % TILE])
+
+    def among(self, found: list[Odd]) -> Odd:
+        chunks, rows, parts = zip(*found, strict=True)
+        every = Odd(Chunk.join(chunks), np.concatenate(rows), np.concatenate(parts))
+        kept = highest(every.parts.sum(axis=1), self.count)
+        return Odd(every.chunk.take(kept, every.chunk.columns), every.rows[kept], every.parts[kept])
+
+
+def outliers(model: Model, table: Table, pruning: Pruning, key: list[str], count: int) -> pd.DataFrame:
+    """Set rows against the nearest cluster of some size, since odd rows may have made one of their own."""
+    encoder, keys, k = model.objective.encoder, Keys.of(table, key, [], COLUMNS), model.prototypes.k
+    sound = np.flatnonzero(model.sizes >= min(0.01, 0.1 / k) * model.sizes.sum())
+    totals, prototypes = model.tally.totals.take(sound), model.prototypes.take(sound)
+    splitter = replace(
+        Splitter.of(model),
+        means=prototypes.means,
+        factors=1 / usual_spreads(totals, encoder),
+        table=surprises(totals, model.metric),
+    )
+    names = list(dict.fromkeys(encoder.names + key))
+    straight = list(tails(model, np.sqrt(moments(whole_of(totals))[1][0])))
+    search = Search(Scorer.of(table, encoder, pruning), prototypes, splitter, straight, names, count)
+    odd = run_pass(table, "outliers", names, search.in_chunk, search.among) if table.n_rows else None
+    if not odd or not len(odd.rows):
+        return pd.DataFrame(columns=[*keys.fields, *COLUMNS])
+    found = pa.table(list(map(decoded, keys.arrays(odd.chunk, odd.rows))), list(keys.fields)).to_pandas()
+    parts, labels = splitter.by_column(odd.parts), labels_of(Scorer(encoder), model.prototypes, odd.chunk)
+    blamed = [splitter.names[place] for place in parts.argmax(axis=1)]
+    found = found.assign(
+        cluster=labels,
+        name=[model.names[label] for label in labels],
+        oddness=np.sqrt(parts.sum(axis=1)),
+        column=list(map(model.objective.schema.alias, blamed)),
+        value=pd.Series(
+            [odd.chunk.columns[name][row].as_py() for row, name in enumerate(blamed)], dtype=object
+        ),
+    )
+    return found.sort_values("oddness", ascending=False, kind="stable", ignore_index=True)

@@ -1,0 +1,49 @@
+"""What a model keeps of its sample and its past. None of it is a row, so all of it goes in the file."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.arrays import Array
+from ..solver.centres import ratio
+from ..solver.points import Points
+
+LEVELS = np.r_[1, 2, 5:100:5, 98, 99] / 100  # of the quantiles that stand for a distribution
+
+
+class Distributions(NamedTuple):
+    """Of each dimension's values in the sample, in working units."""
+
+    cuts: Array  # (dimensions, LEVELS) float32
+    shares: Array  # (dimensions, LEVELS): of the values, up to and at each cut
+    counts: Array  # (dimensions,): as many values of equal weight would be as precise
+
+    @classmethod
+    def of(cls, points: Points, cuts: Array | None = None) -> "Distributions":
+        """Measure at the given `cuts`, or else at the points' own quantiles."""
+        known = ~np.isnan(points.numbers.T)
+        if cuts is None:
+            ordered, places = np.sort(points.numbers.T), (known.sum(axis=1)[:, None] * LEVELS).astype(int)
+            cuts = np.nan_to_num(np.take_along_axis(ordered, places, axis=1))
+        weights = known @ points.weights
+        below = [
+            (values <= own[:, None]) @ points.weights
+            for values, own in zip(points.numbers.T, cuts, strict=True)
+        ]
+        shares = ratio(np.reshape(below, cuts.shape), weights[:, None])
+        return cls(cuts, shares, ratio(weights**2, known @ points.weights**2))
+
+
+class Notes(NamedTuple):
+    traits: list[list[str]]  # the columns that set each cluster apart, strongest first, and no fact twice
+    stability: list[float]  # of each cluster; empty if it was not measured
+    distributions: Distributions | None
+    efficiency: float  # what a row is worth to a test, which is under 1 where row weights are uneven
+
+
+class Change(NamedTuple):
+    """What a refit did to one cluster."""
+
+    overlap: float  # of its rows under the old and the new prototypes
+    changed: bool
+    how: str

@@ -1,0 +1,1 @@
+"""A model as one SQL query. sqlglot quotes every name and level, so that they stay text."""
