@@ -218,12 +218,12 @@ def parser() -> argparse.ArgumentParser:
         own.add_argument(
             "-o", "--output", metavar="DIR", help="a folder for the labels, prototypes, model and report"
         )
-    tables = ".parquet or .csv"
+    tables = ".parquet or .csv file, or a folder/ of Parquet parts"
     for own, suffixes in (
         (predict, tables),
         (explain, tables),
-        (report, ".html"),
-        (plot, ".png, .svg or .pdf"),
+        (report, ".html file"),
+        (plot, ".png, .svg or .pdf file"),
     ):
-        own.add_argument("-o", "--output", metavar="FILE", required=True, help=f"a {suffixes} file")
+        own.add_argument("-o", "--output", metavar="FILE", required=True, help=f"a {suffixes}")
     return top

@@ -58,6 +58,7 @@ class Scoring(Fitted):
         ----------
         X : store, path, pattern, DataFrame, array or Dataset
         path : str or path
+            If it ends in a slash, a folder with a Parquet file for each chunk, which no one task has to join.
         key : name or list of names, optional
             By default the fit's or the store's where `X` has it, else the row's number, with its file and
             its row there if there are several files.

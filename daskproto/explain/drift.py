@@ -132,7 +132,7 @@ def unseen_words(before: View, after: View, sides: Sides) -> tuple[float, str]:
     if not isinstance(before, LevelView) or not isinstance(after, LevelView):
         return 0.0, ""
     shares, unseen = before.shares[-1], after.shares[-1, -1]
-    expected = shares[shares * sides.fit < 1.5].sum()
+    expected = shares[:-1][shares[:-1] * sides.fit < 1.5].sum() + shares[-1]  # with any that it pooled
     moved = unseen > expected + UNSEEN and sides.differ(expected, unseen)
     return unseen, f"{percent(unseen)} of the rows have a level that the fit never saw" if moved else ""
 

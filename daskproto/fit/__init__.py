@@ -16,5 +16,5 @@ def fit(table: Table, settings: Settings) -> tuple[Model, Array | None]:
     objective = describe(table, settings)
     summaries = summarise(table, objective, settings)
     result = solve(table, objective, summaries, settings)
-    result = refine(table, objective, result, settings)
+    result = refine(table, objective, summaries, result, settings)
     return label(table, objective, result, settings)

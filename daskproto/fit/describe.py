@@ -11,6 +11,7 @@ from ..table.column import Column, Reason, Usage
 from ..table.schema import Schema
 from ..table.table import Table
 from .inherit import carried_over
+from .pooling import pooled
 from .scales import fix_encoder
 from .settings import Scale, Settings
 
@@ -69,9 +70,19 @@ def without_single_rows(column: Column, n_rows: int) -> Column:
     return replace(pooled, moments=None, ordered=False, usage=Usage.CATEGORICAL)
 
 
+def check_counts(features: list[Column], k: int) -> None:
+    levels = sum(len(column.codes) + 1 for column in features if column.usage is Usage.CATEGORICAL)
+    if k * levels > MOST_COUNTS:
+        raise ValueError(
+            f"{k:,} clusters times {levels:,} levels passes the limit of {MOST_COUNTS:,}. Ask for fewer."
+        )
+
+
 def fix_objective(table: Table, settings: Settings) -> Objective:
     schema = assign_roles(table, settings.choices, settings.folding)
     features = measured_features(table, schema, settings.folding)
+    check_counts(features, settings.ks[-1])
+    features += pooled(features, settings.ks[-1]) if settings.balanced else []
     left_out = [tidy(column, settings.folding) for column in schema.columns.values() if column.reason]
     described = [column.name for column in left_out if is_described(column)]
     schema = schema.updated([*features, *(without_single_rows(column, table.n_rows) for column in left_out)])
@@ -104,16 +115,10 @@ def also_describing(objective: Objective, table: Table, name: str) -> Objective:
 
 
 def describe(table: Table, settings: Settings) -> Objective:
-    if settings.checkpoint.folder:
-        saved = settings.checkpoint.remember(
-            "objective.json", lambda: fix_objective(table, settings).to_json() | {"n_passes": table.n_passes}
-        )
-        objective, table.n_passes = Objective.from_json(saved), saved["n_passes"]
-    else:
-        objective = fix_objective(table, settings)
-    k, levels = settings.ks[-1], objective.metric.offsets[-1]
-    if k * levels > MOST_COUNTS:
-        raise ValueError(
-            f"{k:,} clusters times {levels:,} levels passes the limit of {MOST_COUNTS:,}. Ask for fewer."
-        )
-    return objective
+    if not settings.checkpoint.folder:
+        return fix_objective(table, settings)
+    saved = settings.checkpoint.remember(
+        "objective.json", lambda: fix_objective(table, settings).to_json() | {"n_passes": table.n_passes}
+    )
+    table.n_passes = saved["n_passes"]
+    return Objective.from_json(saved)

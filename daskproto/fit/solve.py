@@ -56,7 +56,7 @@ class Solver:
 
     def seeds(self, k: int | None, rng: np.random.Generator) -> Prototypes:
         """Give starting prototypes. Without `k`, the method decides how many."""
-        data, points, start, _ = self.summaries
+        data, points, start, *_ = self.summaries
         seeding, metric = self.settings.seeding, data.metric
         if start is not None:
             return start

@@ -9,8 +9,9 @@ from scipy import sparse
 from ..kernels.arrays import Block, Prototypes, Totals
 from ..model.objective import Objective
 from ..model.scoring import Scorer
+from ..solver.points import Points
 from ..solver.pruning import PrunedRows
-from ..solver.summaries import Summaries, affordable, compact, condense, join_summaries, summarise_block
+from ..solver.summaries import Members, Reduced, Summaries, affordable, condense, summarise_block
 from ..table.chunk import Chunk
 from ..table.passes import run_pass
 from ..table.table import Table
@@ -21,7 +22,10 @@ from .starts import given_start
 
 MAP_ALPHA = 0.1
 FEWEST_SUMMARIES = 1024  # over all chunks, under strategy="auto"
+MANY_ROWS = 2**21
 KEPT_SUMMARIES = 2048  # a node of the tree with twice as many is condensed to these
+# The rows that are sampled for refining: so many to a cluster, within these limits.
+MEMBERS_EACH, FEWEST_MEMBERS, MOST_MEMBERS, MOST_MEMBER_VALUES = 2000, 2**15, 2**18, 2**23
 
 
 class Summarised(NamedTuple):
@@ -29,10 +33,11 @@ class Summarised(NamedTuple):
     points: Block | None  # to draw k-means++ seeds from
     start: Prototypes | None  # the user's
     n_distances: int = 0
+    members: Members | None = None
 
 
 class Mapped(NamedTuple):
-    summaries: Totals
+    reduced: Reduced
     n_distances: int
     first: int  # the first chunk's number, which seeds the merges above it
 
@@ -41,6 +46,7 @@ class Mapped(NamedTuple):
 class Summariser:
     scorer: Scorer
     count: int  # summaries to a chunk
+    n_members: int  # sampled rows to a chunk
     keep: int
     seed: int
     start: Prototypes | None
@@ -49,46 +55,48 @@ class Summariser:
     def map(self, chunk: Chunk) -> Mapped:
         scorer, rng = self.scorer, np.random.default_rng([self.seed, 2, chunk.number])
         block, metric = scorer.encoder.block(chunk), scorer.encoder.metric
-        if block.weights.any():
-            summaries, n_distances = summarise_block(
-                block, metric, self.count, scorer.pruning, rng, scorer.indexed(chunk), self.start
-            )
-        else:
-            summaries, n_distances = compact(Totals.zeros(0, metric)), 0
-        *dense, counts = summaries
-        self.checkpoint.save(
-            f"chunk-{chunk.number}", [*dense, counts.data, counts.indices, counts.indptr, n_distances]
+        reduced, n_distances = summarise_block(
+            block, metric, self.count, self.n_members, scorer.pruning, rng, scorer.indexed(chunk), self.start
         )
-        return Mapped(summaries, n_distances, chunk.number)
+        (*dense, counts), (points, owners) = reduced
+        arrays = [*dense, counts.data, counts.indices, counts.indptr, *points, owners, n_distances]
+        self.checkpoint.save(f"chunk-{chunk.number}", arrays)
+        return Mapped(reduced, n_distances, chunk.number)
 
     def saved(self, number: int) -> Mapped | None:
         if not (arrays := self.checkpoint.load(f"chunk-{number}")):
             return None
-        *dense, data, indices, starts, n_distances = arrays
+        *dense, data, indices, starts, numbers, codes, weights, owners, n_distances = arrays
         counts = sparse.csr_array(
             (data, indices, starts), (len(starts) - 1, self.scorer.encoder.metric.offsets[-1])
         )
-        return Mapped(Totals._make([*dense, counts]), int(n_distances), number)
+        members = Members(Points(numbers, codes, weights), owners)
+        return Mapped(Reduced(Totals._make([*dense, counts]), members), int(n_distances), number)
 
     def merge(self, parts: list[Mapped]) -> Mapped:
-        summaries = join_summaries([part.summaries for part in parts])
-        if len(summaries.sizes) > 2 * self.keep:
+        reduced = Reduced.join([part.reduced for part in parts])
+        if len(reduced.summaries.sizes) > 2 * self.keep:
             rng = np.random.default_rng([self.seed, 3, parts[0].first, parts[-1].first])
-            summaries = condense(summaries, self.scorer.encoder.metric, self.keep, rng, self.start)
-        return Mapped(summaries, sum(part.n_distances for part in parts), parts[0].first)
+            reduced = condense(reduced, self.scorer.encoder.metric, self.keep, rng, self.start)
+        return Mapped(reduced, sum(part.n_distances for part in parts), parts[0].first)
 
 
 def map_and_merge(table: Table, objective: Objective, start: Prototypes | None, settings: Settings) -> Mapped:
-    k = settings.ks[-1]
+    k, encoder = settings.ks[-1], objective.encoder
     count = settings.oversample * k
     keep = max(KEPT_SUMMARIES, count)
     if settings.strategy is Strategy.AUTO:
-        count = max(count, min(FEWEST_SUMMARIES, 64 * count) // table.n_chunks)
-    scorer = Scorer.of(table, objective.encoder, settings.pruning(MAP_ALPHA))
+        fewest = FEWEST_SUMMARIES // (1 if table.n_rows < MANY_ROWS else 2)  # each costs time on every row
+        count = max(count, min(fewest, 64 * count) // table.n_chunks)
+        count = min(count, max(k, FEWEST_SUMMARIES, table.chunk_rows // 4))  # each stands for several rows
+    count = affordable(count, k, objective.metric)
+    n_members = int(np.clip(MEMBERS_EACH * k, FEWEST_MEMBERS, MOST_MEMBERS))
+    n_members = min(n_members, MOST_MEMBER_VALUES // len(encoder.owners))
+    scorer = Scorer.of(table, encoder, settings.pruning(MAP_ALPHA))
     job = Summariser(
-        scorer, affordable(count, k, objective.metric), keep, settings.seed, start, settings.checkpoint
+        scorer, count, -(-n_members // table.n_chunks), keep, settings.seed, start, settings.checkpoint
     )
-    return run_pass(table, "map", objective.encoder.names, job.map, job.merge, job.saved)
+    return run_pass(table, "map", encoder.names, job.map, job.merge, job.saved)
 
 
 def summarise(table: Table, objective: Objective, settings: Settings) -> Summarised:
@@ -107,5 +115,7 @@ def summarise(table: Table, objective: Objective, settings: Settings) -> Summari
     if every_row and settings.seeding is not Seeding.PLUS_PLUS:
         return Summarised(every_row, None, start)
     mapped = map_and_merge(table, objective, start, settings)
-    summaries = Summaries(mapped.summaries, objective.metric)
-    return Summarised(every_row or summaries, summaries.block, start, mapped.n_distances)
+    summaries = Summaries(mapped.reduced.summaries, objective.metric)
+    return Summarised(
+        every_row or summaries, summaries.block, start, mapped.n_distances, mapped.reduced.members
+    )

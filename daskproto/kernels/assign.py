@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Block, Cells, Metric, Prototypes
+from .arrays import Array, Block, Cells, Metric, Prototypes, allocate
 from .candidates import TINY, rounding, within_box, within_numbers, within_reach
 from .costs import tile_costs
 from .jit import inner, kernel
-from .lanes import count_down, largest, lesser, load, splat, store, where
+from .lanes import TILE, count_down, largest, lesser, load, splat, store, where
 
 
 class Bounds(NamedTuple):
@@ -25,6 +25,10 @@ class Scratch(NamedTuple):
     costs: Array  # (clusters, TILE) float32
     margins: Array  # (clusters,) float64
     lists: Array  # (2, clusters) uint32: the candidates of a cell, and of a tile
+
+    @classmethod
+    def of(cls, k: int) -> "Scratch":
+        return cls(allocate((k, TILE), np.float32), np.empty(k), np.empty((2, k), np.uint32))
 
 
 class Assignment(NamedTuple):

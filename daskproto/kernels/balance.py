@@ -3,20 +3,23 @@
 import math
 
 from .arrays import Array
-from .jit import kernel
+from .jit import inner, kernel
 
 EDGE = 2.5  # deviations, beyond which a value's excess is squeezed into one more
 
 
+@inner
+def bounded(value: float, middle: float, spread: float) -> float:
+    """Standardise, and squeeze the extremes. Infinity stays, to be refused later."""
+    z = (value - middle) * (1 / spread)
+    squeezed = math.copysign(EDGE + 1 - 1 / (abs(z) - (EDGE - 1)), z)
+    return squeezed if abs(z) > EDGE and abs(value) < math.inf else z
+
+
 @kernel
 def bound(values: Array, middle: float, spread: float, out: Array) -> None:
-    """Standardise, and squeeze the extremes. Infinity stays, to be refused later."""
-    factor = 1 / spread
     for row in range(len(values)):
-        value = values[row]
-        z = (value - middle) * factor
-        squeezed = math.copysign(EDGE + 1 - 1 / (abs(z) - (EDGE - 1)), z)
-        out[row] = squeezed if abs(z) > EDGE and abs(value) < math.inf else z
+        out[row] = bounded(values[row], middle, spread)
 
 
 @kernel

@@ -4,9 +4,11 @@ import numpy as np
 
 from .arrays import NO_LEVEL, Array, Block, Cells
 from .jit import inner, kernel
+from .lanes import bits, largest, load, smallest, splat, where
 
 BUCKETS = 1024
 PROBES = 48
+NAN = np.float32(np.nan)
 
 
 @inner
@@ -97,6 +99,34 @@ def mark_cells(codes: Array, order: Array, cell_rows: int, bitmaps: Array, only:
             bits |= np.uint64(1) << np.uint64(codes[row] & 63)
             mixed |= codes[row] != first
         bitmaps[cell], only[cell] = bits, NO_LEVEL if mixed else first
+
+
+@kernel
+def describe_runs(block: Block, cells: Cells) -> None:
+    """Make each run of `cells.span` tiles a cell, with the rows where they are."""
+    tiles, one = len(block.fill), np.uint64(1)
+    for cell in range(len(cells.gaps)):
+        own = range(cell * cells.span, min((cell + 1) * cells.span, tiles))
+        for column in range(block.numbers.shape[1]):
+            low, high, gap = splat(np.float32(np.inf)), splat(np.float32(-np.inf)), False
+            for tile in own:
+                values = load(block.numbers[tile], column)
+                low, high = where(values <= low, values, low), where(high <= values, values, high)
+                gap |= ~bits(values <= values) != 0
+            bottom, top = smallest(low), largest(high)
+            cells.boxes[cell, column, 0], cells.boxes[cell, column, 1] = (
+                (bottom, top) if bottom <= top else (NAN, NAN)
+            )
+            cells.gaps[cell, column] = gap
+        for column in range(block.codes.shape[1]):
+            first, bitmap, mixed = block.codes[cell * cells.span, column, 0], np.uint64(0), False
+            for tile in own:
+                if bits(load(block.codes[tile], column) != splat(first)):
+                    mixed = True
+                    for code in block.codes[tile, column]:
+                        bitmap |= one << np.uint64(code & 63)
+            cells.bitmaps[cell, column] = bitmap | one << np.uint64(first & 63)
+            cells.only[cell, column] = NO_LEVEL if mixed else first
 
 
 @kernel

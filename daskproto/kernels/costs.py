@@ -7,6 +7,9 @@ import numpy as np
 from .arrays import Array, Block, Metric, Prototypes
 from .jit import inner, kernel
 from .lanes import TILE, count_down, load, multiply_add, prefetch, splat, store, to_float, where
+from .lookup import is_short, looked_up
+
+LINE = 64  # bytes, in the cache
 
 
 @inner
@@ -29,10 +32,27 @@ def add_mismatches(cost: Any, codes: Array, mode: Array, metric: Metric) -> Any:
     """Count each run of equally weighted columns in 16-bit lanes, at half the width of the costs."""
     for run in range(len(metric.runs) - 1):
         first, stop = metric.runs[run], metric.runs[run + 1]
+        if stop - first == 1:
+            cost = where(splat(mode[first]) == load(codes, first), cost, cost + splat(metric.weights[first]))
+            continue
         misses = splat(np.uint16(stop - first))
         for column in range(first, stop):
             misses = count_down(misses, splat(mode[column]) == load(codes, column))
         cost = multiply_add(to_float(misses), splat(metric.weights[first]), cost)
+    return cost
+
+
+@inner
+def add_level_costs(cost: Any, codes: Array, table: Array, metric: Metric, scratch: Array) -> Any:
+    for column in range(len(codes)):
+        first, stop = metric.offsets[column], metric.offsets[column + 1]
+        if is_short(stop - first):
+            cost = cost + looked_up(table, first, stop, load(codes, column))
+        else:
+            own, levels = table[first:], codes[column]
+            for lane in range(TILE):
+                scratch[lane] = own[levels[lane]]
+            cost = cost + load(scratch, 0)
     return cost
 
 
@@ -42,10 +62,20 @@ def matching_cost(block: Block, tile: int, mean: Array, mode: Array, metric: Met
     return add_mismatches(numbers, block.codes[tile], mode, metric)
 
 
+@inner
+def fetch_ahead(numbers: Array, place: int, n_places: int) -> None:
+    """Fetch the next tile a few lines at each place of a loop, so that memory and arithmetic overlap."""
+    size = 4 * TILE * len(numbers)
+    line = LINE * place
+    while line < size:
+        prefetch(numbers, size + line)
+        line += LINE * n_places
+
+
 @kernel
 def tile_costs(
     block: Block,
-    tile: int,
+    tile: Any,
     prototypes: Prototypes,
     metric: Metric,
     candidates: Array,
@@ -54,26 +84,22 @@ def tile_costs(
 ) -> None:
     """Fill `out`, (clusters, TILE), for the candidates other than `known`."""
     numbers, codes, holes = block.numbers[tile], block.codes[tile], block.holes[tile]
-    if not prototypes.tabled:
-        # Fetch the next tile a few lines to a candidate, so that memory and arithmetic overlap.
-        size, line = 4 * TILE * len(numbers), 0
-        stride = 64 * (size // 64 // len(candidates) + 1)
-        for cluster in candidates:
-            stop = min(line + stride, size)
-            while line < stop:
-                prefetch(numbers, size + line)
-                line += 64
+    if prototypes.tabled:  # a branch inside the loop would halve the matching cost's speed
+        for place, cluster in enumerate(candidates):
+            fetch_ahead(numbers, place, len(candidates))
+            if cluster != known:
+                cost = number_cost(numbers, holes, prototypes.means[cluster])
+                store(
+                    out,
+                    cluster,
+                    add_level_costs(cost, codes, prototypes.table[cluster], metric, out[cluster]),
+                )
+    else:
+        for place, cluster in enumerate(candidates):
+            fetch_ahead(numbers, place, len(candidates))
             if cluster != known:
                 cost = number_cost(numbers, holes, prototypes.means[cluster])
                 store(out, cluster, add_mismatches(cost, codes, prototypes.modes[cluster], metric))
-        return
-    for cluster in candidates:
-        store(out, cluster, number_cost(numbers, holes, prototypes.means[cluster]))
-        target = out[cluster]
-        for column in range(len(codes)):
-            table, levels = prototypes.table[cluster, metric.offsets[column] :], codes[column]
-            for lane in range(TILE):
-                target[lane] += table[levels[lane]]
 
 
 @kernel

@@ -48,6 +48,17 @@ def call(builder: Any, name: str, returns: Any, args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
+def repeated(builder: Any, value: Any, count: int) -> Any:
+    blank = ir.VectorType(value.type, count)(ir.Undefined)
+    first = builder.insert_element(blank, value, INDEX(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(INDEX, count)(None))
+
+
+def lanes_below(builder: Any, limit: Any, count: int) -> Any:
+    places = ir.VectorType(INDEX, count)(list(range(count)))
+    return builder.icmp_signed("<", places, repeated(builder, builder.trunc(limit, INDEX), count))
+
+
 def loader(count: int) -> Any:
     """Make a function that reads `array.reshape(-1, count)[run]`."""
 
@@ -92,13 +103,7 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """Repeat a scalar in every lane."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        blank = context.get_value_type(Lanes(value))(ir.Undefined)
-        first = builder.insert_element(blank, args[0], INDEX(0))
-        return builder.shuffle_vector(first, blank, ir.VectorType(INDEX, TILE)(None))
-
-    return Lanes(value)(value), build
+    return Lanes(value)(value), lambda context, builder, signature, args: repeated(builder, args[0], TILE)
 
 
 @intrinsic
@@ -176,6 +181,16 @@ def bits(typing: Any, mask: Any) -> Any:
     )
 
 
+@intrinsic
+def first_lanes(typing: Any, count: Any) -> Any:
+    """Give a mask of the lanes below `count`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return lanes_below(builder, args[0], TILE)
+
+    return Lanes(types.boolean)(types.intp), build
+
+
 def reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     """Fold the lanes by halves, so in one order on every machine."""
 
@@ -190,6 +205,7 @@ def reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 total = reduction(lambda builder, a, b: builder.fadd(a, b))
+smallest = reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 largest = reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
@@ -207,8 +223,14 @@ def define(operation: Any, emit: Callable[[Any, Any, Any], Any], compares: bool 
         return run if isinstance(left, Lanes) else None
 
 
+def at_most(builder: Any, a: Any, b: Any) -> Any:
+    compare = builder.icmp_unsigned if isinstance(a.type.element, ir.IntType) else builder.fcmp_ordered
+    return compare("<=", a, b)
+
+
 define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
-define(operator.le, lambda builder, a, b: builder.fcmp_ordered("<=", a, b), compares=True)
+define(operator.add, lambda builder, a, b: builder.fadd(a, b))
+define(operator.le, at_most, compares=True)
 define(operator.ne, lambda builder, a, b: builder.icmp_unsigned("!=", a, b), compares=True)
 define(operator.eq, lambda builder, a, b: builder.icmp_unsigned("==", a, b), compares=True)

@@ -2,8 +2,12 @@
 
 from typing import NamedTuple
 
-from .arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from .arrays import Array, Totals
 from .jit import kernel
+from .lanes import TILE, bits, first_lanes, load, multiply_add, smallest, splat, where
 
 
 class Sparse(NamedTuple):
@@ -15,51 +19,32 @@ class Sparse(NamedTuple):
 
 
 class Spread(NamedTuple):
-    """Summaries by column, per unit of weight."""
+    """Summaries, per unit of weight."""
 
-    means: Array  # (number columns, summaries) float32
-    shares: Array  # (number columns, summaries) float32: of the rows that have a value
-    levels: Sparse  # by level: the summaries that hold it, and its float32 share of each
+    means: Array  # (summaries, number columns) float32
+    shares: Array  # (summaries, number columns) float32: of the rows that have a value
+    levels: Sparse  # by summary: the levels that it holds, and their float32 shares
 
 
 @kernel
-def assign_summaries(
-    spread: Spread, prototypes: Prototypes, metric: Metric, level_costs: Array, work: Array, labels: Array
-) -> None:
+def assign_summaries(spread: Spread, means: Array, table: Array, k: int, least: Array, labels: Array) -> None:
     """Give each summary the prototype of least exact cost, leaving out the terms that all share.
 
-    `level_costs` is (clusters, summaries), the categories' cost. Only prototypes with a table use it.
+    The lanes are prototypes: `means` is (tiles, number columns, TILE), and `table` (tiles, levels, TILE).
     """
-    cost, best = work[0], work[1]
-    for cluster in range(len(prototypes.means)):
-        for summary in range(len(cost)):
-            cost[summary] = level_costs[cluster, summary] if prototypes.tabled else 0
-        for column in range(len(spread.means)):
-            mean, means, shares = (
-                prototypes.means[cluster, column],
-                spread.means[column],
-                spread.shares[column],
-            )
-            for summary in range(len(cost)):
-                cost[summary] += shares[summary] * (means[summary] - mean) * (means[summary] - mean)
-        for column in range(0 if prototypes.tabled else len(metric.weights)):
-            if prototypes.modes[cluster, column] != NO_LEVEL:
-                level, weight = (
-                    metric.offsets[column] + prototypes.modes[cluster, column],
-                    metric.weights[column],
-                )
-                first, stop = spread.levels.starts[level], spread.levels.starts[level + 1]
-                holders, shares = spread.levels.indices[first:stop], spread.levels.values[first:stop]
-                if len(holders) == len(cost):
-                    for summary in range(len(cost)):
-                        cost[summary] -= weight * shares[summary]
-                else:
-                    for entry in range(len(holders)):
-                        cost[holders[entry]] -= weight * shares[entry]
-        for summary in range(len(cost)):
-            closer = (cost[summary] < best[summary]) | (cluster == 0)
-            best[summary] = cost[summary] if closer else best[summary]
-            labels[summary] = cluster if closer else labels[summary]
+    starts, levels, shares = spread.levels
+    for tile in range(len(means)):
+        for summary in range(len(labels)):
+            cost = where(first_lanes(k - tile * TILE), splat(np.float32(0)), splat(np.float32(np.inf)))
+            for column in range(means.shape[1]):
+                gap = load(means[tile], column) - splat(spread.means[summary, column])
+                cost = multiply_add(gap * splat(spread.shares[summary, column]), gap, cost)
+            for entry in range(np.uint64(starts[summary]), np.uint64(starts[summary + 1])):
+                cost = multiply_add(load(table[tile], levels[entry]), splat(shares[entry]), cost)
+            lowest = smallest(cost)
+            if tile == 0 or lowest < least[summary]:
+                least[summary] = lowest
+                labels[summary] = tile * TILE + trailing_zeros(bits(cost <= splat(lowest)))
 
 
 @kernel

@@ -3,21 +3,33 @@
 import numpy as np
 
 from .arrays import Array, Block
-from .jit import kernel
-from .lanes import TILE, bits, load, splat
+from .balance import bounded
+from .costs import LINE
+from .jit import inner, kernel
+from .lanes import TILE, bits, load, prefetch, splat
 
 FARTHEST = 1e17  # squares of working values must add up within float32
 
 
+@inner
+def fetch_later(lanes: Array, stride: int) -> None:
+    """Fetch the same column of a later tile. The CPU does not foresee so long a stride."""
+    for line in range(0, TILE * lanes.itemsize, LINE):
+        prefetch(lanes, 8 * stride + line)
+
+
 @kernel
-def pack_numbers(values: Array, offset: float, factor: float, block: Block, column: int) -> bool:
-    """Put a column in working units. Returns whether it holds an infinity."""
+def pack_numbers(
+    values: Array, middle: float, spread: float, offset: float, factor: float, block: Block, column: int
+) -> bool:
+    """Put a column in working units, `bounded` first unless `spread` is 0. Tells if it holds infinity."""
     infinite = False
     for tile in range(len(block.fill)):
         source, target = values[tile * TILE :], block.numbers[tile, column]
         fill, missing = block.fill[tile], False
+        fetch_later(target, block.numbers.strides[0])
         for lane in range(fill):
-            value = (source[lane] - offset) * factor
+            value = ((bounded(source[lane], middle, spread) if spread else source[lane]) - offset) * factor
             infinite |= abs(source[lane]) == np.inf
             missing |= value != value
             target[lane] = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
@@ -35,6 +47,7 @@ def pack_codes(indices: Array, lookup: Array, block: Block, column: int) -> None
         plain &= lookup[index] == index
     for tile in range(len(block.fill)):
         source, target = indices[tile * TILE :], block.codes[tile, column]
+        fetch_later(target, block.codes.strides[0])
         if plain:  # usual for categoricals and stores, and it vectorises
             for lane in range(block.fill[tile]):
                 target[lane] = min(np.uint32(source[lane]), last)

@@ -4,71 +4,90 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .arrays import NO_LEVEL, RESIDUE, Array, Block, Metric, Prototypes, Totals
+from .costs import fetch_ahead
 from .jit import inner, kernel
 from .lanes import QUAD, TILE, add_quad, bits, load, quad, where
 
 
 @inner
 def add_row(
-    block: Block, tile: int, lane: int, cluster: int, weight: float, offsets: Array, totals: Totals
+    tile_numbers: Array,
+    tile_codes: Array,
+    holes: bool,
+    lane: int,
+    cluster: int,
+    weight: float,
+    offsets: Array,
+    totals: Totals,
 ) -> None:
-    """Stores set the pace here, so numbers go four to a store."""
-    numbers, codes = block.numbers[tile].flat, block.codes[tile].flat
+    """Add a lane of a tile. Stores set the pace here, so numbers go four to a store."""
+    numbers, codes = tile_numbers.flat, tile_codes.flat
     sums, squares, absent = totals.sums[cluster], totals.squares[cluster], totals.absent[cluster]
     totals.members[cluster] += 1 if weight > 0 else -1
     totals.sizes[cluster] += weight
-    at, step, runs = np.uint64(lane), np.uint64(TILE), len(sums) // QUAD
+    at, step, runs = np.uint64(lane), np.uint64(TILE), np.uint64(len(sums)) // np.uint64(QUAD)
     weights, zero = quad(weight, weight, weight, weight), quad(0.0, 0.0, 0.0, 0.0)
     for run in range(runs):
         values = quad(
             numbers[at], numbers[at + step], numbers[at + step + step], numbers[at + step + step + step]
         )
-        if block.holes[tile]:
+        if holes:
             add_quad(absent, run, where(values <= values, zero, weights))
             values = where(values <= values, values, zero)
         add_quad(sums, run, weights * values)
         add_quad(squares, run, weights * values * values)
         at += np.uint64(QUAD * TILE)
-    for column in range(np.uint64(runs * QUAD), np.uint64(len(sums))):
+    for column in range(runs * np.uint64(QUAD), np.uint64(len(sums))):
         value = np.float64(numbers[at])
-        if value == value:
+        if not holes or value == value:
             sums[column] += weight * value
             squares[column] += weight * value * value
         else:
             absent[column] += weight
         at += step
     counts, at = totals.level_counts[cluster], np.uint64(lane)
-    for column in range(len(offsets) - 1):
+    for column in range(np.uint64(len(offsets) - 1)):
         counts[np.uint64(offsets[column] + codes[at])] += weight
         at += step
 
 
 @kernel
-def move_rows(block: Block, labels: Array, counted: Array, offsets: Array, totals: Totals) -> int:
-    """Bring `totals` from the labels in `counted` to `labels`, and return how many rows moved.
-
-    A label of -1 is none. To count every row afresh, `counted` may have no tiles.
-    """
-    moved, fresh = 0, len(counted) == 0
+def add_rows(block: Block, labels: Array, offsets: Array, totals: Totals) -> None:
+    """Add every row to its cluster's totals. A label of -1 is none."""
     for tile in range(len(block.fill)):
-        left = ~np.uint64(0) if fresh else bits(load(labels, tile) != load(counted, tile))
+        numbers, codes, own, weights = (
+            block.numbers[tile],
+            block.codes[tile],
+            labels[tile],
+            block.weights[tile],
+        )
+        holes = block.holes[tile]
         # A row at a time: by column, each store to a cluster's sum would wait for the one before.
+        for lane in range(TILE):
+            fetch_ahead(block.numbers[tile], lane, TILE)
+            if own[lane] >= 0 and weights[lane] > 0:
+                if holes:
+                    add_row(numbers, codes, True, lane, np.uint32(own[lane]), weights[lane], offsets, totals)
+                else:
+                    add_row(numbers, codes, False, lane, np.uint32(own[lane]), weights[lane], offsets, totals)
+
+
+@kernel
+def move_rows(block: Block, labels: Array, counted: Array, offsets: Array, totals: Totals) -> int:
+    """Bring `totals` from the labels in `counted` to `labels`, and return how many rows moved."""
+    moved = 0
+    for tile in range(len(block.fill)):
+        numbers, codes, holes = block.numbers[tile], block.codes[tile], block.holes[tile]
+        left = bits(load(labels, tile) != load(counted, tile))
         while left:
             lane = np.uint64(trailing_zeros(left))
             left &= left - np.uint64(1)
-            old, new, weight = (
-                -1 if fresh else counted[tile, lane],
-                labels[tile, lane],
-                block.weights[tile, lane],
-            )
-            if old != new and weight > 0:
+            old, new, weight = counted[tile, lane], labels[tile, lane], block.weights[tile, lane]
+            if weight > 0:
                 moved += 1
-                if old >= 0:
-                    add_row(block, tile, lane, np.uint32(old), -weight, offsets, totals)
-                if new >= 0:
-                    add_row(block, tile, lane, np.uint32(new), weight, offsets, totals)
-            if not fresh:
-                counted[tile, lane] = new
+                add_row(numbers, codes, holes, lane, np.uint32(old), -weight, offsets, totals)
+                add_row(numbers, codes, holes, lane, np.uint32(new), weight, offsets, totals)
+            counted[tile, lane] = new
     return moved
 
 
@@ -90,6 +109,20 @@ def find_centres(totals: Totals, metric: Metric, out: Prototypes) -> None:
                 if counts[code] > most:
                     mode, most = code, counts[code] + residue
             out.modes[cluster, column] = mode
+
+
+@kernel
+def frequency_costs(totals: Totals, metric: Metric, out: Array) -> None:
+    """Fill `out`, (clusters, levels), with each one-hot level's squared distance from the shares."""
+    for cluster in range(len(totals.sizes)):
+        unit = 1 / totals.sizes[cluster] if totals.sizes[cluster] > 0 else 0.0
+        for column in range(len(metric.weights)):
+            first, stop, squares = metric.offsets[column], metric.offsets[column + 1], 0.0
+            counts, costs = totals.level_counts[cluster, first:stop], out[cluster, first:stop]
+            for count in counts:
+                squares += (count * unit) ** 2
+            for code in range(len(counts)):
+                costs[code] = abs(1 - 2 * counts[code] * unit + squares) * metric.weights[column]
 
 
 @kernel

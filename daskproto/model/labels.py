@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..io.staging import replacing
+from ..io.staging import publish, replacing, staging
 from ..kernels.arrays import Prototypes
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
@@ -26,6 +26,7 @@ from .parts import Splitter
 from .scoring import Scorer
 
 FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
+PART = "labels-{:08}.parquet"
 SUFFIXES = (".parquet", ".csv")
 
 
@@ -47,9 +48,17 @@ def write_prototypes(model: Model, path: Path) -> None:
         write_csv(frame, file)
 
 
+def is_folder(path: str | os.PathLike[str]) -> bool:
+    """A Path drops its last slash, so for one of those it is enough to have no suffix."""
+    return os.fspath(path).endswith(("/", os.sep)) or (not isinstance(path, str) and not Path(path).suffix)
+
+
 def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
-    if Path(path).suffix.lower() not in SUFFIXES:
-        raise ValueError(f"Labels are written as Parquet or CSV, so {path} must end in .parquet or .csv.")
+    if Path(path).suffix.lower() not in SUFFIXES and not is_folder(path):
+        raise ValueError(
+            f"Labels are written as Parquet or CSV, so {path} must end in .parquet or .csv, "
+            "or in / for a folder of Parquet parts."
+        )
     if clash := {"cluster", "cost"} & set(key):
         raise ValueError(
             f"The key cannot be named {min(clash)!r}, since the labels have such a column. Rename it."
@@ -84,8 +93,7 @@ class Labeller:
     def schema(self) -> pa.Schema:
         return pa.schema(self.keys.fields | own_fields(self.names, self.splitter))
 
-    def write(self, folder: Path, chunk: Chunk) -> None:
-        require_visible(folder)
+    def table(self, chunk: Chunk) -> pa.Table:
         rows, schema = self.scorer.assign(chunk, self.prototypes), self.schema
         labels = self.scorer.labels(rows).reshape(-1)[: chunk.n_rows]
         columns = self.keys.arrays(chunk, np.arange(chunk.start, chunk.start + chunk.n_rows))
@@ -96,8 +104,22 @@ class Labeller:
             columns += [
                 pa.array(part, from_pandas=True) for part in self.splitter.split(rows).T.astype(np.float32)
             ]
-        with pa.ipc.new_file(str(folder / str(chunk.number)), schema) as writer:
-            writer.write(pa.table(columns, schema.names).cast(schema))
+        return pa.table(columns, schema.names).cast(schema)
+
+    def spool(self, folder: Path, chunk: Chunk) -> None:
+        require_visible(folder)
+        with pa.ipc.new_file(str(folder / str(chunk.number)), self.schema) as writer:
+            writer.write(self.table(chunk))
+
+    def write_part(self, folder: Path, chunk: Chunk) -> None:
+        require_visible(folder)
+        with parquet_writer(folder / PART.format(chunk.number), self.schema) as writer:
+            writer.write_table(self.table(chunk))
+
+
+def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    repeating = ["cluster", *(field.name for field in schema if field.type == pa.string())]
+    return pq.ParquetWriter(path, schema, use_dictionary=repeating)
 
 
 def own_fields(names: pa.Array | None, splitter: Splitter | None) -> dict[str, pa.DataType]:
@@ -113,8 +135,7 @@ def join_chunks(folder: Path, n_chunks: int, schema: pa.Schema, target: Path) ->
             return pa.ipc.open_file(file).read_all()
 
     if target.suffix.lower() == ".parquet":
-        repeating = ["cluster", *(field.name for field in schema if field.type == pa.string())]
-        with pq.ParquetWriter(target, schema, use_dictionary=repeating) as writer:
+        with parquet_writer(target, schema) as writer:
             for number in range(n_chunks):
                 writer.write_table(take(number))
         return
@@ -143,15 +164,32 @@ def write_labels(
     )
     keys = Keys.of(table, key, keep, own_fields(names, splitter))
     labeller = Labeller(Scorer.of(table, encoder, pruning), model.prototypes, keys, names, splitter)
-    schema = labeller.schema
+    (write_parts if is_folder(path) else write_file)(labeller, table, encoder.names + keys.sources, path)
+
+
+def write_file(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
     with replacing(path) as target:
         if table.n_rows:
-            run_pass(
-                table, "write", encoder.names + keys.sources, partial(labeller.write, target.parent), discard
-            )
-        join = partial(join_chunks, target.parent, table.n_chunks, schema, target)
+            run_pass(table, "write", columns, partial(labeller.spool, target.parent), discard)
+        join = partial(join_chunks, target.parent, table.n_chunks, labeller.schema, target)
         if table.source.in_memory or table.n_chunks <= 1:
             join()
         else:
             compute_call("join", join)
         table.check_unchanged()
+
+
+def write_parts(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
+    """Write a Parquet file for each chunk. The folder takes the place of nothing but earlier such labels."""
+    target = Path(path).expanduser().resolve()
+    with staging(target) as new:
+        earlier = target.iterdir() if target.is_dir() else ()
+        if target.is_file() or not all(re.fullmatch(r"labels-\d+\.parquet", each.name) for each in earlier):
+            raise FileExistsError(f"{path} holds something other than labels. Choose another folder.")
+        (folder := new / target.name).mkdir()
+        if table.n_rows:
+            run_pass(table, "write", columns, partial(labeller.write_part, folder), discard)
+        else:
+            parquet_writer(folder / PART.format(0), labeller.schema).close()
+        table.check_unchanged()
+        publish(new, [target.name])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels.arrays import Array
+from ..kernels.arrays import Array, allocate
 from ..kernels.balance import EDGE, bound
 from ..kernels.jit import frozen
 
@@ -29,6 +29,10 @@ class Curve:
     def backward(self, dimensions: Sequence[Array]) -> list[Array]:
         return [dimensions[0]]
 
+    def before_bounding(self, *columns: Array) -> tuple[list[Array], float, float]:
+        """Give `forward` but for any bounding, and that one's middle and spread: packing does it too."""
+        return self.forward(*columns), 0.0, 0.0
+
     def enclose(self, *boxes: Array) -> list[Array]:
         """Take each column's ranges, (cells, 2), to each dimension's. This curve keeps the values' order."""
         return [self.forward(boxes[0].reshape(-1))[0].reshape(-1, 2)]
@@ -41,7 +45,8 @@ class Log(Curve):
     pivot: float
 
     def forward(self, *columns: Array) -> list[Array]:
-        return [np.arcsinh(columns[0] / self.pivot)]
+        ratios = np.divide(columns[0], self.pivot, out=allocate(columns[0].shape, float))
+        return [np.arcsinh(ratios, out=ratios)]
 
     def backward(self, dimensions: Sequence[Array]) -> list[Array]:
         return [np.sinh(dimensions[0]) * self.pivot]
@@ -55,10 +60,14 @@ class Bounded(Curve):
     middle: float
     spread: float
 
+    def before_bounding(self, *columns: Array) -> tuple[list[Array], float, float]:
+        values = Log(self.pivot).forward(*columns) if self.pivot else list(columns)
+        return values, float(self.middle), float(self.spread)
+
     def forward(self, *columns: Array) -> list[Array]:
-        (values,) = Log(self.pivot).forward(*columns) if self.pivot else columns
-        out = np.empty(values.shape)
-        bound(frozen(values, float).reshape(-1), float(self.middle), float(self.spread), out.reshape(-1))
+        (values,), middle, spread = self.before_bounding(*columns)
+        out = allocate(values.shape, float)
+        bound(frozen(values, float).reshape(-1), middle, spread, out.reshape(-1))
         return [out]
 
     def backward(self, dimensions: Sequence[Array]) -> list[Array]:

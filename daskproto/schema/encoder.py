@@ -129,8 +129,9 @@ class Encoder:
         )
         for columns, curve, dimensions in self.numbers:
             values = [chunk.numbers(column, self.folding) for column in columns]
-            for output, (offset, factor, _) in zip(curve.forward(*values), dimensions, strict=True):
-                if pack_numbers(frozen(output, np.float64), offset, factor, block, place):
+            outputs, middle, spread = curve.before_bounding(*values)
+            for output, (offset, factor, _) in zip(outputs, dimensions, strict=True):
+                if pack_numbers(frozen(output, np.float64), middle, spread, offset, factor, block, place):
                     which, row = divmod(int(np.isinf(values).argmax()), chunk.n_rows)
                     raise ValueError(
                         f"Column {columns[which].name!r} holds infinity in row {chunk.start + row:,}. "

@@ -7,7 +7,11 @@ from ..kernels.totals import column_costs, find_centres
 
 
 def add_totals(parts: list[Totals]) -> Totals:
-    return Totals(*(sum(fields[1:], fields[0]) for fields in zip(*parts, strict=True)))
+    total = Totals(*(field.copy() for field in parts[0]))
+    for part in parts[1:]:
+        for field, more in zip(total, part, strict=True):
+            field += more
+    return total
 
 
 def centres(totals: Totals, metric: Metric) -> Prototypes:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..kernels.arrays import Array, Metric, Prototypes, Totals
+from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
+from ..kernels.totals import frequency_costs
 from .centres import by_level, centres, level_shares, ratio
 
 
@@ -24,16 +25,18 @@ class Frequency(Dissimilarity):
     name = "frequency"
     mismatch = 2.0
 
-    def unit_costs(self, shares: Array, metric: Metric) -> Array:
-        squares = np.add.reduceat(shares**2, metric.offsets[:-1], axis=1)
-        return 1 - 2 * shares + by_level(squares, metric)
+    def table(self, totals: Totals, metric: Metric) -> Array:
+        costs = np.empty(totals.level_counts.shape, np.float32)
+        frequency_costs(totals, metric, costs)
+        return costs
 
     def update(self, totals: Totals, metric: Metric) -> Prototypes:
         prototypes = centres(totals, metric)
-        if not len(metric.weights):
-            return prototypes
-        costs = np.abs(self.unit_costs(level_shares(totals), metric)) * by_level(metric.weights, metric)
-        return prototypes._replace(table=np.ascontiguousarray(costs, np.float32), tabled=True)
+        return (
+            prototypes._replace(table=self.table(totals, metric), tabled=True)
+            if len(metric.weights)
+            else prototypes
+        )
 
 
 class Hybrid(Frequency):
@@ -43,8 +46,10 @@ class Hybrid(Frequency):
     descends = False
     mismatch = 1.0
 
-    def unit_costs(self, shares: Array, metric: Metric) -> Array:
-        return 1 - shares * ratio(shares, shares.sum(axis=0))
+    def table(self, totals: Totals, metric: Metric) -> Array:
+        shares = level_shares(totals)
+        costs = np.abs(1 - shares * ratio(shares, shares.sum(axis=0))) * by_level(metric.weights, metric)
+        return np.ascontiguousarray(costs, np.float32)
 
 
 MATCHING = Dissimilarity()
@@ -55,6 +60,7 @@ def level_costs(prototypes: Prototypes, metric: Metric) -> Array:
     """Give every level's cost to every prototype, as (clusters, levels) float32, under any of the three."""
     if prototypes.tabled:
         return prototypes.table
-    codes = np.arange(metric.offsets[-1]) - by_level(metric.offsets[:-1], metric)
-    costs = (codes != by_level(prototypes.modes, metric)) * by_level(metric.weights, metric)
-    return np.ascontiguousarray(costs, np.float32)
+    costs = np.tile(by_level(metric.weights, metric), (prototypes.k, 1))
+    clusters, columns = np.nonzero(prototypes.modes != NO_LEVEL)
+    costs[clusters, metric.offsets[columns] + prototypes.modes[clusters, columns]] = 0
+    return costs

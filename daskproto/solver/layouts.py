@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.arrays import Array, Block, Cells, Metric, allocate, tiles_for
+from ..kernels.cells import describe_runs
 from ..kernels.index import Index, build_index
 from ..kernels.lanes import TILE
 from ..kernels.tiles import gather, group
@@ -24,6 +25,12 @@ class Layout(NamedTuple):
     order: Array  # (tiles, TILE) uint32: the source row in each lane
     fill: Array  # (tiles,) int32
     cells: Cells = NO_CELLS
+
+    def every(self, step: int) -> "Layout":
+        """Keep some of the cells, which must be of one tile."""
+        *by_cell, level_bits, span = self.cells
+        cells = Cells._make([*(np.ascontiguousarray(each[::step]) for each in by_cell), level_bits, span])
+        return Layout(np.ascontiguousarray(self.order[::step]), self.fill[::step].copy(), cells)
 
     def arrange(self, source: Block) -> Block:
         block = Block.blank(self.order.size, source.numbers.shape[1], source.codes.shape[1])
@@ -51,8 +58,28 @@ def index_block(block: Block, metric: Metric, cell_rows: int) -> Layout:
         [values[:, column].reshape(-1)[: block.n_rows] for column in range(values.shape[1])]
         for values in (block.numbers, block.codes)
     )
-    every_code = np.arange(metric.offsets[-1]) - np.repeat(metric.offsets[:-1], np.diff(metric.offsets))
-    return by_cell(build_index(numbers, numbers, codes, cell_rows), code_bits(every_code), cell_rows)
+    return by_cell(build_index(numbers, numbers, codes, cell_rows), own_bits(metric), cell_rows)
+
+
+def own_bits(metric: Metric) -> Array:
+    """Give each level's bit, in bitmaps that were made from the working codes."""
+    return code_bits(np.arange(metric.offsets[-1]) - np.repeat(metric.offsets[:-1], np.diff(metric.offsets)))
+
+
+def runs_of(block: Block, metric: Metric, cell_rows: int) -> Cells:
+    """Describe the rows as they lie. In a table that is sorted or comes in bursts, neighbours are alike."""
+    n_cells, span = -(-len(block.fill) * TILE // cell_rows), cell_rows // TILE
+    numbers, categories = ((n_cells, each.shape[1]) for each in (block.numbers, block.codes))
+    cells = Cells(
+        np.empty((*numbers, 2), np.float32),
+        np.empty(numbers, bool),
+        np.empty(categories, np.uint64),
+        np.empty(categories, np.uint16),
+        own_bits(metric),
+        span,
+    )
+    describe_runs(block, cells)
+    return cells
 
 
 def by_cluster(block: Block, labels: Array, costs: Array, k: int) -> Layout:

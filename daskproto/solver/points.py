@@ -69,13 +69,16 @@ def costs_between(some: Prototypes, others: Prototypes, metric: Metric) -> Array
     """Bound from below the squared distances that the triangle test needs, as (some, others) float32."""
     if not others.tabled:
         return np.ascontiguousarray(cost_matrix(Points.at(some).block(), others, metric))
-    first, second = as_shares(some, metric), as_shares(others, metric)
+    second = as_shares(others, metric)
+    first = second if some is others else as_shares(some, metric)
     if first is None or second is None:  # the hybrid cost is no distance
         return np.zeros((some.k, others.k), np.float32)
     squares = cdist(np.hstack([some.means, first]), np.hstack([others.means, second]), "sqeuclidean")
     return (squares - 1e-4 * metric.weights.sum(dtype=float)).clip(0, 1e38).astype(np.float32)
 
 
-def join_prototypes(first: Prototypes, second: Prototypes) -> Prototypes:
-    """Put two sets of means and modes together, under the matching cost."""
-    return Prototypes.matching(np.vstack([first.means, second.means]), np.vstack([first.modes, second.modes]))
+def join_prototypes(*parts: Prototypes) -> Prototypes:
+    """Put sets of means and modes together, under the matching cost."""
+    return Prototypes.matching(
+        np.vstack([each.means for each in parts]), np.vstack([each.modes for each in parts])
+    )

@@ -6,12 +6,12 @@ from math import ceil
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals, allocate
+from ..kernels.arrays import Array, Block, Cells, Metric, Prototypes, Totals, allocate
 from ..kernels.assign import Assignment, Bounds, Scratch, assign
 from ..kernels.index import CELL_ROWS
 from ..kernels.lanes import TILE
-from ..kernels.totals import move_rows
-from .layouts import NO_CELLS, Layout, by_cluster, index_block
+from ..kernels.totals import add_rows, move_rows
+from .layouts import NO_CELLS, Layout, by_cluster, index_block, runs_of
 from .points import Points, cost_matrix, costs_between
 
 FEWEST_CONSIDERED = 5
@@ -58,6 +58,7 @@ class Rows:
         self.block, self.n_rows = source, source.n_rows
         self.layout: Layout | None = None
         self.indexed: tuple[Layout, Block] | None = None  # the rows in cell order, once they are needed
+        self.runs: Cells | None = None  # the cells of the rows in their own order, likewise
         self.n_distances = self.moved = 0
         self.k, self.counted = 0, np.empty((0, TILE), np.int32)
 
@@ -74,7 +75,7 @@ class Rows:
         if self.grouped:
             self.layout, self.block = None, self.source
         self.k = k
-        self.scratch = Scratch(allocate((k, TILE), np.float32), np.empty(k), np.empty((2, k), np.uint32))
+        self.scratch = Scratch.of(k)
         self.totals: Totals | None = None
         self.reset(ties)
 
@@ -103,6 +104,10 @@ class Rows:
         if not self.in_cells:
             self.arrange(*self.indexed)
 
+    def own_runs(self) -> Cells:
+        self.runs = self.runs or runs_of(self.source, self.metric, self.cell_rows)
+        return self.runs
+
     def order_by_cluster(self) -> None:
         """Group the rows by their last labels, which become the tiles' anchors."""
         labels = self.in_source_order(self.state.labels)
@@ -130,8 +135,7 @@ class Rows:
             between = costs_between(prototypes, prototypes, self.metric)
             bounds = NO_BOUNDS._replace(between=narrowed(between, considered(alpha, self.k), turn))
         else:
-            assert self.layout is not None
-            cells = self.layout.cells
+            cells = self.layout.cells if self.layout else self.own_runs()
             if method is Method.GRID:
                 cells = cells._replace(level_bits=NO_CELLS.level_bits)
             bounds = NO_BOUNDS._replace(cells=cells, across=np.array(prototypes.means.T, float, order="C"))
@@ -174,7 +178,7 @@ def nearest(block: Block, prototypes: Prototypes, metric: Metric) -> Assignment:
 def totals_of(block: Block, labels: Array, k: int, metric: Metric) -> Totals:
     """Sum rows by their labels, (tiles, TILE), leaving out those labelled -1."""
     totals = Totals.zeros(k, metric)
-    move_rows(block, labels, labels[:0], metric.offsets, totals)
+    add_rows(block, labels, metric.offsets, totals)
     return totals
 
 

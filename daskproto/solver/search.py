@@ -1,5 +1,6 @@
 """Looking past the first local optimum: restarts, then swaps."""
 
+import heapq
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -39,8 +40,13 @@ def merge_down(solution: Solution, metric: Metric, k: int) -> Prototypes:
     """Merge the cheapest disjoint pairs of clusters until `k` are left."""
     totals = Totals(*(field.copy() for field in solution.totals))
     costs, kept = merge_costs(totals, solution.prototypes, metric), np.ones(len(totals.sizes), bool)
+    heap = list(zip(costs.min(axis=1).tolist(), range(len(kept)), strict=True))
+    heapq.heapify(heap)
     for _ in range(len(kept) - k):
-        pair = list(divmod(int(costs.argmin()), len(kept)))
+        cost, first = heapq.heappop(heap)
+        while (now := costs[first].min()) > cost:  # it or its partner has been merged since
+            cost, first = heapq.heappushpop(heap, (now, first))
+        pair = [first, int(costs[first].argmin())]
         for field in totals:
             field[pair[0]] += field[pair[1]]
         kept[pair[1]] = False
@@ -61,8 +67,9 @@ def effort(n_points: int, n_rows: int, k: int, metric: Metric, share: float) -> 
     """Give the restarts and swaps to spend on `n_points` that stand for `n_rows`."""
     columns = len(metric.centre) + len(metric.weights)
     attempt = 15 * (n_points * k * (columns + 2) * 0.15 + k * metric.offsets[-1] + 2e4)  # about nanoseconds
-    attempts = int(share * np.clip((6e7 + 10 * n_rows * columns) / attempt, 12, 50))
-    restarts = int(np.clip(attempts // 4, 2, 8))
+    fewest = np.clip(1e9 / attempt, 1, 12)
+    attempts = max(int(share * np.clip((6e7 + 10 * n_rows * columns) / attempt, fewest, 50)), 1)
+    restarts = min(int(np.clip(attempts // 4, 2, 8)), attempts)
     return restarts, attempts - restarts
 
 

@@ -1,64 +1,113 @@
 """Summaries: totals of small groups of rows, which are clustered in their place."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
+from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals, allocate, tiles_for
+from ..kernels.lanes import TILE
 from ..kernels.summaries import Sparse, Spread, assign_summaries, move_summaries, sparse_modes
-from .centres import ratio
-from .lloyd import Rules, lloyd
+from .centres import centres, ratio
+from .costs import level_costs
+from .groups import FEWEST_GROUPED, GroupedRows, Grouping
 from .points import Points
 from .pruning import PrunedRows, Pruning
-from .rows import Indexed, costliest, nearest, totals_of
-from .seeding import coreset, plus_plus
+from .rows import Indexed, Method, costliest, nearest, totals_of
+from .seeding import coreset, many_seeds
 
 MOST_COUNTS = 2**23  # level counts held densely while summarising
 
 
-def compact(totals: Totals) -> Totals:
-    """Drop the empty groups, and keep the level counts sparse."""
-    totals = totals._replace(level_counts=sparse.csr_array(totals.level_counts))
-    return totals.take(np.flatnonzero(totals.members))
+class Members(NamedTuple):
+    """Sampled rows, with weights by which they stand for all."""
+
+    points: Points
+    owners: Array  # the summary that each was counted in
 
 
-def join_summaries(parts: Sequence[Totals]) -> Totals:
-    *dense, counts = zip(*parts, strict=True)
-    return Totals._make([*map(np.concatenate, dense), sparse.vstack(counts, format="csr")])
+class Reduced(NamedTuple):
+    summaries: Totals  # none is empty, and their level counts are sparse
+    members: Members
+
+    @classmethod
+    def of(cls, totals: Totals, members: Members) -> "Reduced":
+        kept = np.flatnonzero(totals.members)
+        totals = totals._replace(level_counts=sparse.csr_array(totals.level_counts))
+        return cls(totals.take(kept), members._replace(owners=kept.searchsorted(members.owners)))
+
+    @classmethod
+    def join(cls, parts: Sequence["Reduced"]) -> "Reduced":
+        *dense, counts = zip(*(part.summaries for part in parts), strict=True)
+        firsts = np.cumsum([0, *(len(part.summaries.sizes) for part in parts)])
+        owners = np.concatenate(
+            [part.members.owners + first for part, first in zip(parts, firsts, strict=False)]
+        )
+        summaries = Totals._make([*map(np.concatenate, dense), sparse.vstack(counts, format="csr")])
+        return cls(summaries, Members(Points.join([part.members.points for part in parts]), owners))
 
 
 def affordable(count: int, k: int, metric: Metric) -> int:
     return max(k, min(count, MOST_COUNTS // max(metric.offsets[-1], 1)))
 
 
+def place_centres(rows: GroupedRows | PrunedRows, seeds: Prototypes, iterations: int) -> Prototypes:
+    """Run Lloyd's algorithm. There are centres to spare, so one that is left empty stays where it is."""
+    rows.begin(seeds.k)
+    for _ in range(iterations):
+        totals = rows.step(seeds)
+        moved, empty = centres(totals, rows.metric), totals.members == 0
+        moved.means[empty], moved.modes[empty] = seeds.means[empty], seeds.modes[empty]
+        seeds = moved
+    return seeds
+
+
 def summarise_block(
     block: Block,
     metric: Metric,
     count: int,
+    n_members: int,
     pruning: Pruning,
     rng: np.random.Generator,
     stored: Indexed = None,
     start: Prototypes | None = None,
-) -> tuple[Totals, int]:
-    """Reduce a chunk to about `count` summaries by KP+PS. Also gives the costs evaluated.
+) -> tuple[Reduced, int]:
+    """Reduce a chunk to about `count` summaries by KP+PS, with a few members. Also gives the costs evaluated.
 
-    The iterations run on a coreset, and one exact assignment then counts every row.
+    The iterations run on a coreset, and one assignment then counts every row.
     No summary straddles two of `start`'s clusters, so a converged start is converged on them too.
     """
-    sample = coreset(block, metric, max(4096, 4 * count, min(24 * count, block.n_rows // 8)), rng)
-    rules = Rules(max_iter=max(3, pruning.prune_from + 1), tol=0)
-    local, whole = (
-        PrunedRows(sample, metric, pruning, rules.max_iter),
-        PrunedRows(block, metric, pruning, 1, stored),
-    )
-    prototypes = lloyd(local, plus_plus(sample, metric, count, rng, trials=2), rules).prototypes
+    if not block.weights.any():
+        nothing = np.empty(0, int)
+        return Reduced.of(Totals.zeros(0, metric), Members(Points.pick(block, nothing), nothing)), 0
+    rows, weights = coreset(block, metric, max(4096, 4 * count, min(24 * count, block.n_rows // 8)), rng)
+    points = Points.pick(block, rows)._replace(weights=weights)
+    sample, iterations = points.block(), max(3, pruning.prune_from + 1)
+    seeds = many_seeds(sample, metric, count, rng, trials=2)
+    local: GroupedRows | PrunedRows
+    whole: GroupedRows | PrunedRows
+    if pruning.method in (Method.AUTO, Method.TRIANGLE) and pruning.alpha < 1 and seeds.k >= FEWEST_GROUPED:
+        grouping = Grouping.of(sample, seeds, metric, pruning.alpha)
+        local, whole = GroupedRows(sample, metric, grouping), GroupedRows(block, metric, grouping)
+        local.n_distances = len(rows) * (seeds.k + 2 * grouping.pivots.k)
+    else:
+        local, whole = (
+            PrunedRows(sample, metric, pruning, iterations),
+            PrunedRows(block, metric, pruning, 1, stored),
+        )
+    prototypes = place_centres(local, seeds, iterations)
     whole.begin(prototypes.k)
-    totals = whole.step(prototypes)
+    totals, labels = whole.step(prototypes), whole.labels
     if start is not None:
-        labels = split_by(whole.rows.in_source_order(whole.rows.state.labels), block, start, metric)
+        labels = split_by(labels, block, start, metric)
         totals = totals_of(block, labels, int(labels.max()) + 1, metric)
-    return compact(totals), local.n_distances + whole.n_distances
+    step = min(-(-len(rows) // n_members), len(rows))
+    picks = np.arange(rng.integers(step), len(rows), step)
+    members = Members(
+        points.take(picks)._replace(weights=step * weights[picks]), labels.reshape(-1)[rows[picks]]
+    )
+    return Reduced.of(totals, members), local.n_distances + whole.n_distances
 
 
 def split_by(labels: Array, block: Block, start: Prototypes, metric: Metric) -> Array:
@@ -82,15 +131,26 @@ def as_points(parts: Totals, metric: Metric) -> Points:
 
 
 def condense(
-    parts: Totals, metric: Metric, count: int, rng: np.random.Generator, start: Prototypes | None
-) -> Totals:
+    reduced: Reduced, metric: Metric, count: int, rng: np.random.Generator, start: Prototypes | None
+) -> Reduced:
     """Merge neighbouring summaries, down to about `count`."""
+    parts, members = reduced
     block = as_points(parts, metric).block()
-    seeds = plus_plus(block, metric, count, rng, trials=1)
-    labels = nearest(block, seeds, metric).labels
+    labels = nearest(block, many_seeds(block, metric, count, rng, trials=1), metric).labels
     labels = (labels if start is None else split_by(labels, block, start, metric)).reshape(-1)[: block.n_rows]
     merge = sparse.csr_array((np.ones_like(labels), (labels, np.arange(len(labels)))))
-    return compact(Totals(*(merge @ field for field in parts)))
+    return Reduced.of(
+        Totals(*(merge @ field for field in parts)), members._replace(owners=labels[members.owners])
+    )
+
+
+def by_tile(values: Array) -> Array:
+    """Take (clusters, columns) to (tiles of clusters, columns, TILE)."""
+    tiles = allocate((tiles_for(len(values)), values.shape[1], TILE), np.float32)
+    tiles[-1] = 0
+    for tile, first in zip(tiles, range(0, len(values), TILE), strict=True):
+        tile[:, : len(values) - first] = values[first : first + TILE].T
+    return tiles
 
 
 class Summaries:
@@ -100,15 +160,13 @@ class Summaries:
         self.metric, self.block = metric, as_points(parts, metric).block()
         self.parts = parts._replace(level_counts=np.empty((0, 0)))
         self.counts = unpack(parts.level_counts, np.float64)
-        self.shares = sparse.diags_array(1 / parts.sizes) @ parts.level_counts
         observed = parts.observed
-        means, shares = ratio(parts.sums, observed), observed / parts.sizes[:, None]
         self.spread = Spread(
-            np.array(means.T, np.float32, order="C"),
-            np.array(shares.T, np.float32, order="C"),
-            unpack(self.shares.tocsc().sorted_indices(), np.float32),
+            np.array(ratio(parts.sums, observed), np.float32, order="C"),
+            np.array(observed / parts.sizes[:, None], np.float32, order="C"),
+            unpack(sparse.diags_array(1 / parts.sizes) @ parts.level_counts, np.float32),
         )
-        self.work = np.zeros((2, len(parts.sizes)), np.float32)
+        self.least = np.zeros(len(parts.sizes), np.float32)
         self.labels: Array = np.zeros(len(parts.sizes), np.int32)
         self.n_distances = 0
 
@@ -116,9 +174,8 @@ class Summaries:
         self.totals, self.counted = Totals.zeros(k, self.metric), np.full_like(self.labels, -1)
 
     def step(self, prototypes: Prototypes) -> Totals:
-        level_costs = (self.shares @ prototypes.table.T).T if prototypes.tabled else np.empty((0, 0))
-        level_costs = np.ascontiguousarray(level_costs, np.float32)
-        assign_summaries(self.spread, prototypes, self.metric, level_costs, self.work, self.labels)
+        means, table = by_tile(prototypes.means), by_tile(level_costs(prototypes, self.metric))
+        assign_summaries(self.spread, means, table, prototypes.k, self.least, self.labels)
         move_summaries(self.parts, self.counts, self.labels, self.counted, self.totals)
         self.n_distances += len(self.labels) * prototypes.k
         return self.totals

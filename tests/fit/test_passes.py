@@ -9,6 +9,7 @@ import pytest
 import zarr
 
 import daskproto as dp
+from daskproto.cli import main
 from daskproto.io.store.arrays import Arrays
 from tests.tables import COMMAND, FLIGHTS, assert_same_model, blobs, run, wait_for
 
@@ -164,3 +165,9 @@ def test_a_checkpoint_notices_a_changed_store_on_s3(s3):
     array[:] = array[:][::-1]
     with pytest.raises(ValueError, match="other data"):
         model.fit(store)
+
+
+def test_the_command_reads_a_store_three_times(reads):
+    dp.ingest(blobs(100_000, spread=1), "store", chunk_rows=20_000)
+    assert main(["cluster", "store", "-k", "6", "-o", "out"]) == 0
+    assert {count for (_, chunk), count in reads.items()} == {3}

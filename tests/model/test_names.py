@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,3 +72,17 @@ def test_keep_puts_source_columns_beside_the_labels(source):
     pd.testing.assert_frame_equal(kept, frame, check_dtype=False)
     with pytest.raises(ValueError, match="keep names 'cdoe'"):
         model.write_labels(source, "all.parquet", keep=["cdoe"])
+
+
+def test_labels_as_a_folder_of_parts():
+    store = dp.ingest(blobs(1200), "store", chunk_rows=100)
+    model = dp.KPrototypes(3).fit(store)
+    model.write_labels(store, "labels.parquet", keep=["c0"])
+    model.write_labels(store, "parts/", keep=["c0"])
+    assert len(list(Path("parts").iterdir())) == 12
+    pd.testing.assert_frame_equal(pd.read_parquet("parts"), pd.read_parquet("labels.parquet"))
+    model.write_labels(blobs(50), Path("parts"))
+    assert len(pd.read_parquet("parts")) == 50
+    Path("parts/notes.txt").touch()
+    with pytest.raises(FileExistsError, match="other than labels"):
+        model.write_labels(store, "parts/")

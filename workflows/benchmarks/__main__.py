@@ -5,11 +5,11 @@ import logging
 import warnings
 from pathlib import Path
 
-from . import cycle, ingest, interfaces, methods, papers, quality, scale, segments, speed
+from . import cycle, defaults, ingest, interfaces, methods, papers, quality, scale, segments, speed
 
 BENCHMARKS = {
     function.__name__.replace("_", "-"): function
-    for module in (speed, segments, quality, papers, ingest, methods, scale, interfaces, cycle)
+    for module in (speed, defaults, segments, quality, papers, ingest, methods, scale, interfaces, cycle)
     for function in module.BENCHMARKS
 }
 
@@ -18,6 +18,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(epilog=listing, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="+", choices=BENCHMARKS, metavar="NAME")
     parser.add_argument("--data", type=Path, help="the folder of public tables that docs/benchmarks.md lists")
+    parser.add_argument("--release", type=Path, help="a checkout of another release, to compare with")
     parser.add_argument("--size", type=float, default=1.0, help="a factor on every generated table's rows")
     parser.add_argument("--figures", type=Path, default=Path("docs/images"), help="where charts go")
     options = parser.parse_args()

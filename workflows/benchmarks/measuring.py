@@ -42,6 +42,7 @@ def warm_up() -> None:
                 dp.ingest(frame, folder / pruning, chunk_rows=8192)
             )
     dp.silhouette_score(model, frame)
+    dp.KPrototypes(100, n_init=1, chunk_rows=8192).fit(frame)
 
 
 def in_new_process(code: str, before: str = "") -> tuple[float, float]:

@@ -83,7 +83,7 @@ def largest(options: Namespace) -> None:
             )
             rmtree(store)
     show(rows)
-    target("seconds", rows[1]["seconds"], at_most=180)
+    target("seconds", rows[1]["seconds"], at_most=75)
     target("peak GB", rows[1]["peak GB"], at_most=1.5)
     target("peak over that of a tenth of the rows", rows[1]["peak GB"] / rows[0]["peak GB"], at_most=1.1)
 

@@ -112,6 +112,24 @@ def iteration(options: Namespace) -> None:
     )
 
 
+def wide(options: Namespace) -> None:
+    """One iteration on 1M rows of 27 + 2 columns at k = 90, beside scikit-learn on one-hot columns."""
+    from sklearn.cluster import KMeans
+
+    warm_up()
+    frame = planted(int(2**20 * options.size), 27, 2)
+    model = dp.KPrototypes(90, init=frame[:90], strategy="lloyd", tol=0, max_iter=1).fit(frame)
+    matrix = peers.one_hot(frame, model.gamma_)
+    for pruning in "auto", None:
+        ours = per_iteration(
+            lambda limit, how=pruning: model.set_params(max_iter=limit, pruning=how).fit(frame).n_iter_, 21, 3
+        )
+        theirs = per_iteration(
+            lambda limit: KMeans(90, init=matrix[:90], tol=0, max_iter=limit).fit(matrix).n_iter_, 11
+        )
+        target(f"pruning={pruning}: {1e9 * ours / len(frame):.1f} ns a row, lead", theirs / ours, at_least=4)
+
+
 def end_to_end(options: Namespace) -> None:
     """From a DataFrame of 4M rows, 8 + 8 columns, to labels at k = 20, with the peers' encoding counted."""
     warm_up()
@@ -144,7 +162,7 @@ def end_to_end(options: Namespace) -> None:
             for name in runs
         ]
     )
-    for name, goal in (("faiss", 4), ("scikit-learn", 50), ("dask-ml", 50)):
+    for name, goal in (("faiss", 8), ("scikit-learn", 50), ("dask-ml", 50)):
         target(f"lead over {name}", leads[name], at_least=goal)
     least = min(cost for name, cost in costs.items() if not name.startswith("daskproto"))
     target("our cost over the best peer's", costs["daskproto"] / least, at_most=1.000001)
@@ -221,4 +239,4 @@ def command_line(options: Namespace) -> None:
     target("seconds of compiling", first - times["cluster"], at_most=20)
 
 
-BENCHMARKS = [iteration, end_to_end, from_store, latency, command_line]
+BENCHMARKS = [iteration, wide, end_to_end, from_store, latency, command_line]

@@ -66,6 +66,11 @@ def planted(*shape: int, **options: Any) -> pd.DataFrame:
     return planted_with_labels(*shape, **options)[0]
 
 
+def many_levels(n_rows: int, levels: int) -> pd.DataFrame:
+    codes = np.random.default_rng(0).permutation(n_rows) % levels
+    return planted(n_rows, 4, 0).assign(shop=pd.Categorical(codes))
+
+
 def write_parquet(path: Path, make: Callable[..., pd.DataFrame], n_rows: int) -> Path:
     """Write a generated table in bounded memory, with its categories as plain text."""
     step = 2**20
