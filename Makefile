@@ -4,8 +4,8 @@ BIN = .venv/bin
 .PHONY: demo test test-floors lint
 
 demo: .venv/product
-	$(BIN)/daskproto ingest data/flights.parquet build/flights.zarr --ignore hour --overwrite
-	$(BIN)/daskproto cluster build/flights.zarr -k 6 -o build/flights
+	$(BIN)/daskproto ingest data/flights.parquet build/flights.zarr --ignore month,hour,dep_delay --overwrite
+	$(BIN)/daskproto cluster build/flights.zarr -k 6 --outcome arr_delay --title "Flights from New York" -o build/flights
 
 test: .venv/tests
 	$(BIN)/pytest -n 2 --dist loadfile

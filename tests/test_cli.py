@@ -102,7 +102,7 @@ def test_wrong_usage_is_status_2():
 
 def test_progress_shows_on_request(capsys):
     assert command("cluster", FLIGHTS, "-k", 3, "--progress") == 0
-    assert "refine" in capsys.readouterr().err
+    assert "label" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("options", [[], ["--workers", "2"]])

@@ -77,11 +77,11 @@ def assign(
                 continue
             out.settled[cell] = near if listed == 1 else -1
         for tile in range(first, min(first + span, len(block.fill))):
-            candidates, anchor = of_cell[:listed], -1
+            candidates = of_cell[:listed]
             if triangle or bounds.partial:
                 anchor = bounds.anchors[first if boxed else tile]
                 of_tile[0] = anchor
-                tile_costs(block, tile, prototypes, metric, of_tile[:1], len(means), scratch.costs)
+                tile_costs(block, tile, prototypes, metric, of_tile[:1], scratch.costs)
                 own = load(scratch.costs, anchor)
                 if triangle:
                     reach = np.inf if block.holes[tile] else margin * largest(own) + TINY
@@ -90,7 +90,7 @@ def assign(
                 if bounds.partial:
                     kept = within_numbers(block, tile, means, scratch.costs[anchor], candidates, of_tile)
                     candidates = of_tile[:kept]
-            tile_costs(block, tile, prototypes, metric, candidates, anchor, scratch.costs)
+            tile_costs(block, tile, prototypes, metric, candidates, scratch.costs)
             choose(scratch.costs, candidates, tile, out)
             evaluated += len(candidates) * block.fill[tile]
         if boxed:

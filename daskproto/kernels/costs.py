@@ -72,38 +72,42 @@ def fetch_ahead(numbers: Array, place: int, n_places: int) -> None:
         line += LINE * n_places
 
 
+@inner
+def number_costs(numbers: Array, holes: bool, means: Array, candidates: Array, out: Array) -> None:
+    """Take the candidates in pairs. One alone has too few sums to keep the multipliers busy."""
+    paired = 0 if holes else len(candidates) // 2 * 2
+    for place in range(0, paired, 2):
+        fetch_ahead(numbers, place // 2, paired // 2)
+        first, second = candidates[place], candidates[place + 1]
+        one = other = splat(np.float32(0))
+        for column in range(len(numbers)):
+            values = load(numbers, column)
+            gap, other_gap = splat(means[first, column]) - values, splat(means[second, column]) - values
+            one, other = multiply_add(gap, gap, one), multiply_add(other_gap, other_gap, other)
+        store(out, first, one)
+        store(out, second, other)
+    for cluster in candidates[paired:]:
+        store(out, cluster, number_cost(numbers, holes, means[cluster]))
+
+
 @kernel
 def tile_costs(
-    block: Block,
-    tile: Any,
-    prototypes: Prototypes,
-    metric: Metric,
-    candidates: Array,
-    known: Any,
-    out: Array,
+    block: Block, tile: Any, prototypes: Prototypes, metric: Metric, candidates: Array, out: Array
 ) -> None:
-    """Fill `out`, (clusters, TILE), for the candidates other than `known`."""
-    numbers, codes, holes = block.numbers[tile], block.codes[tile], block.holes[tile]
-    if prototypes.tabled:  # a branch inside the loop would halve the matching cost's speed
-        for place, cluster in enumerate(candidates):
-            fetch_ahead(numbers, place, len(candidates))
-            if cluster != known:
-                cost = number_cost(numbers, holes, prototypes.means[cluster])
-                store(
-                    out,
-                    cluster,
-                    add_level_costs(cost, codes, prototypes.table[cluster], metric, out[cluster]),
-                )
-    else:
-        for place, cluster in enumerate(candidates):
-            fetch_ahead(numbers, place, len(candidates))
-            if cluster != known:
-                cost = number_cost(numbers, holes, prototypes.means[cluster])
-                store(out, cluster, add_mismatches(cost, codes, prototypes.modes[cluster], metric))
+    """Fill `out`, (clusters, TILE), for the candidates."""
+    number_costs(block.numbers[tile], block.holes[tile], prototypes.means, candidates, out)
+    codes = block.codes[tile]
+    if prototypes.tabled:
+        for cluster in candidates:
+            cost = add_level_costs(load(out, cluster), codes, prototypes.table[cluster], metric, out[cluster])
+            store(out, cluster, cost)
+    elif len(codes):
+        for cluster in candidates:
+            store(out, cluster, add_mismatches(load(out, cluster), codes, prototypes.modes[cluster], metric))
 
 
 @kernel
 def every_cost(block: Block, prototypes: Prototypes, metric: Metric, clusters: Array, out: Array) -> None:
     """Fill `out`, (tiles, clusters, TILE). `clusters` counts from 0, in uint32."""
     for tile in range(len(block.fill)):
-        tile_costs(block, tile, prototypes, metric, clusters, np.int64(-1), out[tile])
+        tile_costs(block, tile, prototypes, metric, clusters, out[tile])

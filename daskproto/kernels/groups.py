@@ -61,7 +61,7 @@ def flush(
     reach = 4 * (1 + rounding(prototypes)) * queues.farthest[group] + TINY
     candidates = groups.candidates[groups.starts[group] : groups.starts[group + np.uint64(1)]]
     kept = within_reach(groups.excess[group], reach, candidates, listed)
-    tile_costs(tile, np.int64(0), prototypes, metric, listed[:kept], np.int64(-1), scratch.costs)
+    tile_costs(tile, np.int64(0), prototypes, metric, listed[:kept], scratch.costs)
     choose(scratch.costs, listed[:kept], 1, queues.nearest)
     count = np.int64(queues.fill[group])
     for lane in range(count):
@@ -83,7 +83,7 @@ def assign_in_groups(
     """Fill `labels`, a flat array, and return how many costs of a row to a prototype that took."""
     evaluated = 0
     for tile in range(len(block.fill)):
-        tile_costs(block, tile, groups.pivots, metric, groups.numbers, np.int64(-1), scratch.costs)
+        tile_costs(block, tile, groups.pivots, metric, groups.numbers, scratch.costs)
         choose(scratch.costs, groups.numbers, 0, queues.nearest)
         evaluated += len(groups.numbers) * block.fill[tile]
         for lane in range(block.fill[tile]):

@@ -1,6 +1,6 @@
 """One chunk's index, in whatever units its columns come in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -23,16 +23,21 @@ class Index(NamedTuple):
 
 
 def build_index(
-    axes: Iterable[Array], numbers: Sequence[Array], codes: Sequence[Array], cell_rows: int
+    axes: Sequence[Array], numbers: Sequence[Array], codes: Sequence[Array], cell_rows: int
 ) -> Index:
-    """Cut rows into cells along `axes`, which are `numbers` on a common scale, and describe each cell."""
+    """Cut rows into cells along `axes`, which are some of `numbers` on one scale, and describe each cell."""
     n_rows = len([*numbers, *codes][0])
-    order, n_cells = np.arange(n_rows, dtype=np.uint32), -(-n_rows // cell_rows)
+    order = np.arange(n_rows, dtype=np.uint32)
     work = allocate((3, max(n_rows, BUCKETS + 3)), np.uint32)
-    stacked = allocate((len(numbers) + len(codes[:CATEGORY_AXES]), n_rows), np.float32)
+    stacked = allocate((len(axes) + len(codes[:CATEGORY_AXES]), n_rows), np.float32)
     for row, axis in zip(stacked, chain(axes, codes), strict=False):
         row[:] = axis
-    order_rows(stacked, len(numbers), cell_rows, order, work, np.empty((256, 2), np.int64))
+    order_rows(stacked, len(axes), cell_rows, order, work, np.empty((256, 2), np.int64))
+    return describe_cells(order, numbers, codes, cell_rows)
+
+
+def describe_cells(order: Array, numbers: Sequence[Array], codes: Sequence[Array], cell_rows: int) -> Index:
+    n_cells = -(-len(order) // cell_rows)
     index = Index(
         order,
         np.empty((len(numbers), n_cells, 2)),

@@ -38,7 +38,15 @@ def count_codes(indices: Array, weights: Array, counts: Array) -> None:
     """Add up the weight of each index. One out of range, such as -1, counts as the last."""
     last = np.uint32(len(counts) - 1)
     for row in range(len(indices)):
-        counts[min(np.uint32(indices[row]), last)] += weights[row] if len(weights) else 1.0
+        counts[min(np.uint32(indices[row]), last)] += weights[row]
+
+
+@kernel
+def count_rows(indices: Array, counts: Array) -> None:
+    """Do the same without weights. In a run of one level, each sum waits less for the last in integers."""
+    last = np.uint32(len(counts) - 1)
+    for index in indices:
+        counts[min(np.uint32(index), last)] += 1
 
 
 @kernel

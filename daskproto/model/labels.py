@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,28 +23,17 @@ from .keys import Keys
 from .model import Model
 from .parts import Splitter
 from .scoring import Scorer
+from .sheets import write_frame, write_rows
 
-FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 PART = "labels-{:08}.parquet"
 SUFFIXES = (".parquet", ".csv")
-
-
-def as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
-
-
-def write_csv(frame: pd.DataFrame, file: Any, header: bool = True) -> None:
-    safe = frame.apply(lambda column: column.map(as_text) if column.dtype.kind == "O" else column)
-    safe.rename(columns=as_text).to_csv(file, index=False, header=header)
 
 
 def write_prototypes(model: Model, path: Path) -> None:
     frame = model.frame()
     if model.renamed:
         frame.insert(len(frame.columns), "name", model.names, allow_duplicates=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_csv(frame, file)
+    write_frame(frame, path)
 
 
 def is_folder(path: str | os.PathLike[str]) -> bool:
@@ -106,10 +94,14 @@ class Labeller:
             ]
         return pa.table(columns, schema.names).cast(schema)
 
-    def spool(self, folder: Path, chunk: Chunk) -> None:
-        require_visible(folder)
-        with pa.ipc.new_file(str(folder / str(chunk.number)), self.schema) as writer:
-            writer.write(self.table(chunk))
+    def spool(self, target: Path, chunk: Chunk) -> None:
+        """Put a chunk's rows beside `target`, for `join_chunks`."""
+        require_visible(target.parent)
+        if target.suffix.lower() == ".csv":
+            write_rows(self.table(chunk), target.parent / str(chunk.number))
+        else:
+            with pa.ipc.new_file(str(target.parent / str(chunk.number)), self.schema) as writer:
+                writer.write(self.table(chunk))
 
     def write_part(self, folder: Path, chunk: Chunk) -> None:
         require_visible(folder)
@@ -127,22 +119,18 @@ def own_fields(names: pa.Array | None, splitter: Splitter | None) -> dict[str, p
     return fields | {f"cost_{name}": pa.float32() for name in (splitter.names if splitter else ())}
 
 
-def join_chunks(folder: Path, n_chunks: int, schema: pa.Schema, target: Path) -> None:
-    require_visible(folder)
-
-    def take(number: int) -> pa.Table:
-        with pa.OSFile(str(folder / str(number))) as file:
-            return pa.ipc.open_file(file).read_all()
-
-    if target.suffix.lower() == ".parquet":
-        with parquet_writer(target, schema) as writer:
-            for number in range(n_chunks):
-                writer.write_table(take(number))
+def join_chunks(n_chunks: int, schema: pa.Schema, target: Path) -> None:
+    require_visible(target.parent)
+    parts = [target.parent / str(number) for number in range(n_chunks)]
+    if target.suffix.lower() == ".csv":
+        write_frame(pd.DataFrame(columns=schema.names), target)
+        with target.open("ab") as file:
+            for part in parts:
+                file.write(part.read_bytes())
         return
-    with target.open("w", encoding="utf-8", newline="") as file:
-        write_csv(schema.empty_table().to_pandas(), file)
-        for number in range(n_chunks):
-            write_csv(take(number).to_pandas(integer_object_nulls=True), file, header=False)
+    with parquet_writer(target, schema) as writer:
+        for part in parts:
+            writer.write_table(pa.ipc.open_file(part.read_bytes()).read_all())
 
 
 def write_labels(
@@ -170,8 +158,8 @@ def write_labels(
 def write_file(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
     with replacing(path) as target:
         if table.n_rows:
-            run_pass(table, "write", columns, partial(labeller.spool, target.parent), discard)
-        join = partial(join_chunks, target.parent, table.n_chunks, labeller.schema, target)
+            run_pass(table, "write", columns, partial(labeller.spool, target), discard)
+        join = partial(join_chunks, table.n_chunks, labeller.schema, target)
         if table.source.in_memory or table.n_chunks <= 1:
             join()
         else:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ..kernels.arrays import Array
 from ..kernels.jit import frozen
-from ..kernels.moments import count_codes
+from ..kernels.moments import count_codes, count_rows
 from ..table.chunk import Chunk
 from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums
@@ -30,9 +30,12 @@ class Counts(NamedTuple):
 
 def count_indices(indices: Array, n_values: int, weights: Array | None = None) -> Array:
     """Give the weight of each index, and then that of -1."""
-    counts = np.zeros(n_values + 1)
-    count_codes(frozen(indices, np.int32), frozen(() if weights is None else weights, np.float64), counts)
-    return counts
+    counts = np.zeros(n_values + 1, np.int64 if weights is None else float)
+    if weights is None:
+        count_rows(frozen(indices, np.int32), counts)
+    else:
+        count_codes(frozen(indices, np.int32), frozen(weights, np.float64), counts)
+    return counts.astype(float)
 
 
 def sketch(values: Array) -> Array:

@@ -29,7 +29,7 @@ def cluster(workers, **options):
 
 
 def fit(table, **params):
-    return dp.KPrototypes(8, random_state=0, **params).fit(table)
+    return dp.KPrototypes(8, tol=0, random_state=0, **params).fit(table)
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import zarr
 
@@ -94,3 +95,13 @@ def test_an_index_can_be_added_later(capsys):
     output = capsys.readouterr().out
     assert "no index" in output and "256 rows to a cell" in output
     assert sum(file.stat().st_size for file in Path("store/index").rglob("*") if file.is_file()) < 5 * 20_000
+
+
+def test_rows_that_lie_in_cells_keep_their_order():
+    steps = np.random.default_rng(0).normal(0, 1, (40_000, 2)) + 0.5
+    frame = pd.DataFrame(steps.cumsum(axis=0), columns=["x", "y"])
+    store = dp.ingest(frame, "store", chunk_rows=20_000)
+    assert zarr.open_array("store/index/order")[:20_000].tolist() == list(range(20_000))
+    pruned, plain = fit(store, k=20), fit(store, None, k=20)
+    assert_same_model(pruned, plain)
+    assert pruned.n_distances_ < 0.7 * plain.n_distances_

@@ -19,7 +19,7 @@ import numpy as np
 from daskproto.kernels.jit import frozen
 from daskproto.kernels.moments import count_codes
 counts = np.zeros(3)
-count_codes(frozen([0, 1, 1, -1], np.int32), frozen([], float), counts)
+count_codes(frozen([0, 1, 1, -1], np.int32), frozen([1] * 4, float), counts)
 print(counts.tolist(), len(count_codes.stats.cache_hits), count_codes.py_func.__code__.co_filename)
 """
 
@@ -34,7 +34,6 @@ def test_the_cost_kernel_is_vectorised():
         model.prototypes,
         model.metric,
         np.arange(2, dtype=np.uint32),
-        -1,
         np.empty((2, 64), np.float32),
     )
     assembly = next(iter(fresh.inspect_asm().values()))

@@ -86,3 +86,19 @@ def test_labels_as_a_folder_of_parts():
     Path("parts/notes.txt").touch()
     with pytest.raises(FileExistsError, match="other than labels"):
         model.write_labels(store, "parts/")
+
+
+def test_csv_keeps_every_kind_of_column_and_runs_none():
+    kept = {
+        "=sum": [" =1+1", "-x", 'a "b",\nc', None],
+        "took": pd.to_timedelta([1, 2, None, 90_000], "s"),
+        "at": pd.date_range("2024-01-01", periods=4, tz="Europe/Paris"),
+        "tags": [[1], [], None, [2, 3]],
+    }
+    frame = pd.DataFrame({"x": [-1.5, 2, 3, 4]} | kept)
+    dp.KPrototypes(2, chunk_rows=3).fit(frame[["x"]]).write_labels(frame, "labels.csv", keep="all")
+    found = pd.read_csv("labels.csv")
+    assert found["'=sum"].fillna("").tolist() == ["' =1+1", "'-x", 'a "b",\nc', ""]
+    assert found["x"].tolist() == [-1.5, 2, 3, 4] and found["tags"][3] == "[2, 3]"
+    assert pd.to_timedelta(found["took"]).tolist() == frame["took"].tolist()
+    assert pd.to_datetime(found["at"]).tolist() == frame["at"].tolist()

@@ -23,7 +23,7 @@ def opened(source, chunk_rows):
 def test_dasks_diagnostics_see_a_task_for_each_chunk(stored, capsys):
     source = dp.ingest(FRAME, "store", chunk_rows=2000) if stored else FRAME
     with Profiler() as profiler, ProgressBar():
-        dp.KPrototypes(4, chunk_rows=2000, refine=1, random_state=0).fit(source)
+        dp.KPrototypes(4, chunk_rows=2000, refine=1, tol=0, random_state=0).fit(source)
     stages = [key_split(task.key) for task in profiler.results]
     assert [stages.count(f"daskproto-{stage}") for stage in ("map", "merge", "refine", "label")] == [
         10,

@@ -30,7 +30,7 @@ def test_notebook(tmp_path, monkeypatch):
     shown = str([cell.get("outputs") for cell in notebook.cells])
     for expected in (
         "http://127.0.0.1:",
-        "refine",
+        "label",
         "widget-view",
         "image/png",
         "<b>KPrototypes</b>",

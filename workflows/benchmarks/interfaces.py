@@ -5,6 +5,7 @@ import subprocess
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,67 +17,82 @@ import daskproto as dp
 
 from .measuring import best, scratch, show, target, timed, warm_up
 from .scale import pinned_workers
-from .workloads import planted, write_parquet
+from .workloads import planted
 
 ENVIRONMENT = dict(os.environ)  # as it is before a local cluster adds its workers' allocator settings
 
 
-def calls(parquet: Path, folder: Path) -> dict[str, Callable[[], Any]]:
+ROLES = {"ignore": ["arr_delay"], "cyclic": {"hour": 24, "month": 12}, "missing": {"dep_delay": [999]}}
+
+
+def calls(table: Path, more: Path, folder: Path) -> dict[str, Callable[[], Any]]:
     store, model = folder / "store", dp.KPrototypes(10, random_state=0)
     return {
-        "ingest": partial(dp.ingest, parquet, store, index=False, overwrite=True),
-        "index": lambda: dp.build_index(dp.open_store(store)),
+        "ingest": partial(dp.ingest, table, store, overwrite=True, **ROLES),
         "fit": partial(model.fit, store),
-        "predict": partial(model.write_labels, store, folder / "labels.parquet"),
-        "transform": lambda: model.transform(store).sum().compute(),
         "sweep": partial(dp.sweep, store, random_state=0),
-        "silhouette": partial(dp.silhouette_score, model, store),
-        "report": partial(model.report, folder / "report.html"),
+        "report": partial(model.report, folder / "report.html", store, outcome="arr_delay"),
+        "stability": partial(model.stability, store),
+        "predict": partial(model.write_labels, store, folder / "labels.parquet"),
+        "predict to parts": partial(model.write_labels, store, f"{folder}/parts/"),
+        "predict to CSV, keeping all": partial(model.write_labels, store, folder / "labels.csv", keep="all"),
+        "explain": partial(model.write_labels, store, folder / "labels.parquet", explain=True),
+        "outliers": partial(model.outliers, store),
+        "drift": partial(model.drift, store),
+        "sql": partial(model.to_sql, "flights"),
+        "append 1%": lambda: dp.open_store(store).append(more),
+        "refit": partial(model.refit, store),
     }
 
 
-def commands(parquet: Path, folder: Path) -> dict[str, Callable[[], Any]]:
-    store, out = folder / "store", folder / "out"
+def commands(table: Path, more: Path, folder: Path) -> dict[str, Callable[[], Any]]:
+    store, model = folder / "store", folder / "out/model.json"
+    roles = ["--ignore", "arr_delay", "--cyclic", "hour=24,month=12", "--missing", "dep_delay=999"]
     arguments: dict[str, list[Any]] = {
-        "ingest": ["ingest", parquet, store, "--no-index", "--overwrite"],
-        "index": ["index", store],
-        "fit": ["cluster", store, "-k", "10", "-o", out],
-        "predict": ["predict", out / "model.json", store, "-o", folder / "labels.parquet"],
+        "ingest": ["ingest", table, store, "--overwrite", *roles],
+        "fit": ["cluster", store, "-k", "10", "-o", model.parent],
         "sweep": ["cluster", store, "-k", "auto"],
+        "report": ["report", model, store, "--outcome", "arr_delay", "-o", folder / "report.html"],
+        "stability": ["stability", model, store],
+        "predict": ["predict", model, store, "-o", folder / "labels.parquet"],
+        "predict to parts": ["predict", model, store, "-o", f"{folder}/parts/"],
+        "predict to CSV, keeping all": [
+            "predict",
+            model,
+            store,
+            "--keep",
+            "all",
+            "-o",
+            folder / "labels.csv",
+        ],
+        "explain": ["explain", model, store, "-o", folder / "labels.parquet"],
+        "outliers": ["outliers", model, store],
+        "drift": ["drift", model, store],
+        "sql": ["sql", model, "flights"],
+        "append 1%": ["ingest", more, store, "--append"],
+        "refit": ["refit", model, store],
     }
+    run = partial(subprocess.run, check=True, capture_output=True, env=ENVIRONMENT)
     return {
-        name: partial(
-            subprocess.run,
-            [sys.executable, "-m", "daskproto", *words],
-            check=True,
-            capture_output=True,
-            env=ENVIRONMENT,
-        )
-        for name, words in arguments.items()
+        name: partial(run, [sys.executable, "-m", "daskproto", *words]) for name, words in arguments.items()
     }
 
 
 def interfaces(options: Namespace) -> None:
-    """Seconds for each feature, at 5 + 5 columns and k = 10. The `cluster` command writes its files too."""
+    """Seconds for each feature at k = 10, on rows drawn from the flights. `cluster` writes its files too."""
     warm_up()
-    rows = []
-    with scratch(20 * options.size) as folder:
-        for n_rows in (1000, 10**5, int(1e7 * options.size), int(1e8 * options.size)):
-            parquet = write_parquet(
-                folder / "table.parquet", lambda size, seed=0: planted(size, 5, 5, 10), n_rows
-            )
-
-            def add(interface: str, works: dict[str, Callable[[], Any]], n_rows: int = n_rows) -> None:
-                rows.append(
-                    {"rows": n_rows, "through": interface}
-                    | {name: best(work, 1 + (n_rows < 1e6)) for name, work in works.items()}
-                )
-
-            add("Python", calls(parquet, folder))
-            add("command line", commands(parquet, folder))
-            with pinned_workers(2):
-                add("two workers", calls(parquet, folder))
-    show(rows)
+    flights, columns = pd.read_parquet("data/flights.parquet"), {}
+    with scratch(3 * options.size) as folder:
+        files = folder / "table.parquet", folder / "more.parquet"
+        for n_rows in (2000, int(5e6 * options.size)):
+            for file, size in zip(files, (n_rows, n_rows // 100), strict=True):
+                flights.sample(size, replace=True, random_state=size).to_parquet(file, index=False)
+            for through, works in ("Python", calls), ("command", commands), ("workers", calls):
+                with pinned_workers(2) if through == "workers" else nullcontext():
+                    repeats = 1 if through == "command" else 2
+                    times = {name: best(work, repeats) for name, work in works(*files, folder).items()}
+                columns[f"{n_rows:,} {through}"] = times
+    show(pd.DataFrame(columns).reset_index(names="feature").to_dict("records"))
 
 
 def odd_tables(n: int) -> Iterator[tuple[str, pd.DataFrame, int]]:

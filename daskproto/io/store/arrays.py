@@ -12,6 +12,7 @@ from typing import Any
 import google_crc32c
 import numpy as np
 import zarr
+from numcodecs import Blosc
 from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
@@ -47,16 +48,15 @@ def read_plain(file: str, dtype: np.dtype, length: int) -> np.ndarray:
     return values.view(dtype.newbyteorder("<"))
 
 
-def write_plain(file: str, values: np.ndarray, length: int) -> None:
-    """Write what zarr would. Through zarr, every thread would queue for its one event loop."""
-    data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).view(np.uint8)
-    checksum, size = google_crc32c.value(data), length * values.itemsize
+def write_checked(file: str, data: Any, size: int) -> None:
+    """Write a chunk as zarr would, with zeros up to `size`. In zarr, threads queue for one event loop."""
+    checksum = google_crc32c.value(data)
     for start in range(len(data), size, len(ZEROS)):
         checksum = google_crc32c.extend(checksum, ZEROS[: size - start])
     os.makedirs(os.path.dirname(file), exist_ok=True)
     with open(aside := f"{file}.{uuid.uuid4().hex}.partial", "wb") as opened:
-        opened.write(data.data)
-        opened.seek(size)  # the zeros that fill the last chunk are a hole in the file
+        opened.write(data)
+        opened.seek(size)  # the zeros are a hole in the file
         opened.write(checksum.to_bytes(4, "little"))
     os.replace(aside, file)
 
@@ -116,11 +116,16 @@ class Arrays:
             array = zarr.open_array(self.store(name, False), mode="r+", zarr_format=3)
             self.opened[name] = array.with_config({"write_empty_chunks": True})
         array = self.opened[name]
-        if self.is_plain(array):
-            length = array.chunks[0]
-            write_plain(os.path.join(self.path, name, "c", str(start // length)), values, length)
-        else:
+        if not is_local(self.fs) or values.dtype == object:
             array[start : start + len(values)] = values
+            return
+        length, values = array.chunks[0], np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
+        file = os.path.join(self.path, name, "c", str(start // length), *"0" * (values.ndim - 1))
+        if self.is_plain(array):
+            write_checked(file, values.view(np.uint8), length * values.itemsize)
+        else:
+            whole = values if len(values) == length else np.pad(values, (0, length - len(values)))
+            write_checked(file, packed := Blosc("lz4").encode(whole), len(packed))
 
     def is_plain(self, array: Any) -> bool:
         return is_local(self.fs) and len(array.compressors) == 1

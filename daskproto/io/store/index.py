@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...kernels.arrays import Array
-from ...kernels.index import CELL_ROWS, Index, build_index
+from ...kernels.index import CELL_ROWS, Index, build_index, describe_cells
 from ...table.chunk import Chunk
 from ...table.column import Column, Usage
 from .layout import Stored
@@ -15,6 +15,9 @@ from .reading import Store
 
 if TYPE_CHECKING:
     from .arrays import Arrays
+
+PROBED_RUNS = 32
+TIGHT = 0.005  # of a column's variance, within a run
 
 
 def stale(path: str, what: str) -> OSError:
@@ -32,15 +35,18 @@ class StoredIndex:
     store: str  # the id of the store that it was built from
     numbers: list[Column]
     categories: list[Stored]
+    location: list[str]  # if there is one it outweighs the other columns, so the cells follow it alone
     cell_rows: int = CELL_ROWS
 
     @classmethod
-    def plan(cls, arrays: "Arrays", store: str, layout: Iterable[Stored]) -> "StoredIndex | None":
+    def plan(
+        cls, arrays: "Arrays", store: str, layout: Iterable[Stored], location: list[str]
+    ) -> "StoredIndex | None":
         numbers = [
             each.column for each in layout if each.column.clustered_as(Usage.NUMERIC) and each.column.moments
         ]
         categories = [each for each in layout if each.column.clustered_as(Usage.CATEGORICAL)]
-        return cls(arrays, store, numbers, categories) if numbers or categories else None
+        return cls(arrays, store, numbers, categories, location) if numbers or categories else None
 
     @classmethod
     def open(cls, store: Store) -> "StoredIndex | None":
@@ -53,7 +59,14 @@ class StoredIndex:
             [layout[name].column for name in saved["numbers"]],
             [layout[name] for name in saved["categories"]],
         )
-        return cls(store.arrays.under("index"), store.manifest.id, numbers, categories, saved["cell_rows"])
+        return cls(
+            store.arrays.under("index"),
+            store.manifest.id,
+            numbers,
+            categories,
+            store.manifest.schema.location,
+            saved["cell_rows"],
+        )
 
     @property
     def names(self) -> list[str]:
@@ -84,7 +97,7 @@ class StoredIndex:
         """Give the same index, for the store as it is after an append."""
         numbers = [layout[column.name].column for column in self.numbers]
         categories = [layout[each.column.name] for each in self.categories]
-        return StoredIndex(arrays, store, numbers, categories, self.cell_rows)
+        return StoredIndex(arrays, store, numbers, categories, self.location, self.cell_rows)
 
     def lengths(self, n_rows: int, chunk_rows: int) -> dict[str, int]:
         """Give the length of each array that the index has."""
@@ -98,10 +111,28 @@ class StoredIndex:
                 axes = ["chunk", f"{name}_column", "cell", "end"][: len(shape) + 1]
                 self.arrays.create(name, (-(-n_rows // chunk_rows), *shape), 1, dtype, axes, packed=True)
 
-    def write(self, chunk_rows: int, chunk: Chunk) -> None:
+    def lies_in_cells(self, axes: list[tuple[Array, Column]]) -> bool:
+        """Tell whether most runs of rows are already as tight as a tree would cut them."""
+        if not axes or len(axes[0][0]) < PROBED_RUNS * self.cell_rows:
+            return False
+        starts = np.linspace(0, len(axes[0][0]) - self.cell_rows, PROBED_RUNS).astype(int)
+        rows = starts[:, None] + np.arange(self.cell_rows)
+        runs = np.nan_to_num([standardised(values[rows], column) for values, column in axes])
+        return bool(np.median(runs.var(axis=2).max(axis=0)) < TIGHT)
+
+    def write(self, chunk_rows: int, chunk: Chunk, known: dict[str, Array]) -> None:
+        """Index a chunk. The codes of some of its columns may be `known` already."""
         numbers = [chunk.numbers(column) for column in self.numbers]
-        codes = [stored.codes_in(chunk) for stored in self.categories]
-        index = build_index(map(standardised, numbers, self.numbers), numbers, codes, self.cell_rows)
+        codes = [
+            known[name] if (name := each.column.name) in known else each.codes_in(chunk)
+            for each in self.categories
+        ]
+        pairs = list(zip(numbers, self.numbers, strict=True))
+        axes = [(values, column) for values, column in pairs if column.name in self.location] or pairs
+        if self.lies_in_cells(axes):
+            index = describe_cells(np.arange(chunk.n_rows, dtype=np.uint32), numbers, codes, self.cell_rows)
+        else:
+            index = build_index([standardised(*axis) for axis in axes], numbers, codes, self.cell_rows)
         self.arrays.write("order", chunk.start, index.order)
         for name, (shape, dtype) in self.shapes(chunk_rows).items():
             if shape[0]:

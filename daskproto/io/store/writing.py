@@ -83,11 +83,14 @@ def write_chunk(
 ) -> None:
     if is_local(arrays.fs):  # or zarr would make the folder anew, on the worker's own disk
         require_visible(arrays.path)
+    codes = {}
     for stored in layout:
         for name, values in stored.encode(chunk).items():
             arrays.write(name, chunk.start, values)
+            if stored.coded:
+                codes[stored.column.name] = values
     if index:
-        index.write(chunk_rows, chunk)
+        index.write(chunk_rows, chunk, codes)
 
 
 def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: StoredIndex | None) -> None:
@@ -116,7 +119,11 @@ def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: Stor
 def write_store(table: Table, schema: Schema, arrays: Arrays, indexed: bool, given: Given) -> None:
     schema = schema.updated(scan(table, [CountMissing(schema.columns[name]) for name in schema.key]))
     layout, identity = lay_out(schema), uuid.uuid4().hex
-    index = StoredIndex.plan(arrays.under("index"), identity, layout.values()) if indexed else None
+    index = (
+        StoredIndex.plan(arrays.under("index"), identity, layout.values(), schema.location)
+        if indexed
+        else None
+    )
     blank, sample = count_blank_rows(table, schema), write_sample(table, schema, arrays)
     write_chunks(table, arrays, list(layout.values()), index)
     files, chunk_rows = (
@@ -242,6 +249,9 @@ def build_index(store: Store, progress: bool = False) -> None:
     with alone, building(store.fs, f"{store.root}/index") as folder:
         measure_again(store, progress)
         arrays = Arrays(store.fs, folder, store.arrays.storage_options)
-        if (index := StoredIndex.plan(arrays, store.manifest.id, store.manifest.layout.values())) is None:
+        manifest = store.manifest
+        if not (
+            index := StoredIndex.plan(arrays, manifest.id, manifest.layout.values(), manifest.schema.location)
+        ):
             raise ValueError(f"No column of {store.path} has a role, so there is nothing to index.")
         write_chunks(replace(store.table(), progress=progress), arrays, [], index)
