@@ -122,7 +122,7 @@ def test_errors_say_what_the_workers_lack(tmp_path):
 
 
 def test_the_command_line_joins_a_cluster_or_starts_one_on_loopback(store, expected):
-    command = [*COMMAND, "cluster", store.path, "-k", "8", "-o", "out"]
+    command = [*COMMAND, "cluster", store.path, "-k", "8", "--tol", "0", "-o", "out"]
     with cluster(1) as client:
         client.write_scheduler_file("scheduler.json")
         for option in (["--scheduler", client.scheduler.address], ["--scheduler-file", "scheduler.json"]):

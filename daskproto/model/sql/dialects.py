@@ -19,6 +19,9 @@ class Dialect(NamedTuple):
     date: str
     duration: str
     excludes: bool  # whether it can select all columns but some
+    least: str = (
+        "LEAST"  # sqlglot's own spelling for SQLite is wrong in some releases, and quadratic in others
+    )
 
 
 NOT_NAN = "NULLIF(CAST(:x AS DOUBLE), CAST('NaN' AS DOUBLE))"
@@ -36,6 +39,7 @@ DIALECTS = {
             "IIF(TYPEOF(:x) = 'text', ROUND((JULIANDAY(:x) - 2451544.5) * 86400, 3), "
             "NULLIF(:x, -9223372036854775808) * :tick)",  # as pandas writes a duration, and a missing one
             excludes=False,
+            least="MIN",
         ),
         Dialect(
             "snowflake",

@@ -27,11 +27,12 @@ def cost_terms(
         yield exp.cast(switch(code, branches, float(costs[-1])), "double", copy=False)
 
 
-def least(costs: list[Sql]) -> Sql:
+def least(costs: list[Sql], function: str) -> Sql:
     if len(costs) > MOST_ARGUMENTS:
-        return least([least(costs[at : at + MOST_ARGUMENTS]) for at in range(0, len(costs), MOST_ARGUMENTS)])
-    first, *others = (cost.copy() for cost in costs)
-    return exp.Least(this=first, expressions=others, ignore_nulls=True) if others else first
+        starts = range(0, len(costs), MOST_ARGUMENTS)
+        return least([least(costs[start : start + MOST_ARGUMENTS], function) for start in starts], function)
+    copies = [cost.copy() for cost in costs]
+    return exp.Anonymous(this=function, expressions=copies) if len(copies) > 1 else copies[0]
 
 
 def nearest(model: Model, encoding: Encoding) -> Sql:
@@ -53,7 +54,7 @@ def nearest(model: Model, encoding: Encoding) -> Sql:
         fill(":x = :missing", x=code, missing=each.codes[None])
         for code, each in zip(codes, encoder.categories, strict=True)
     ]
-    cluster = switch(least(costs), zip(costs, range(len(costs)), strict=True), None)
+    cluster = switch(least(costs, encoding.dialect.least), zip(costs, range(len(costs)), strict=True), None)
     return fill("CASE WHEN :blank THEN -1 ELSE :cluster END", blank=balanced(exp.And, gaps), cluster=cluster)
 
 
