@@ -14,6 +14,7 @@ from ..table.scheduling import compute, task
 from ..table.schema import Schema
 from ..table.source import Source
 from ..table.table import Table
+from ..table.values import as_indices
 from .types import Types, common_types, pandas_types, unique_names
 
 
@@ -41,7 +42,7 @@ def to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
         levels, codes = dtype.categories, values.codes
         levels = to_arrow(levels.astype(str).array if isinstance(levels, pd.IntervalIndex) else levels.array)
         levels = levels.combine_chunks() if isinstance(levels, pa.ChunkedArray) else levels
-        indices = pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None)
+        indices = as_indices(codes, codes >= 0) if codes.min(initial=0) < 0 else pa.array(codes)
         return pa.DictionaryArray.from_arrays(indices, levels, ordered=bool(dtype.ordered), safe=False)
     if isinstance(dtype, pd.PeriodDtype):
         values = values.to_timestamp()

@@ -78,12 +78,22 @@ class Metric(NamedTuple):
     """What the cost needs beyond the rows. The numbers' weights are already in their working units."""
 
     weights: Array  # (category columns,) float32: gamma times the column's weight
-    runs: Array  # uint64: the bounds of the runs of equal `weights`
+    runs: Array  # uint64: the bounds of the runs of columns whose `weights` are whole multiples of one unit
+    multiples: Array  # (category columns,) uint16, each at least 1
     offsets: Array  # (category columns + 1,) int64: where each column's levels start, among all levels
     centre: Array  # (number columns,) float32: the table's means, which stand in for a missing mean
 
     def __reduce__(self) -> Any:
         return unpickled, (type(self), tuple(self))
+
+    def rounded(self) -> "Metric":
+        """Give nearly the same weights as one run, whose mismatches are quicker to count."""
+        if len(self.runs) <= 2:
+            return self
+        unit = 2 ** np.ceil(np.log2(self.weights.sum(dtype=float) / 2**15))
+        multiples = np.maximum(np.round(self.weights / unit), 1).astype(np.uint16)
+        weights = (multiples * unit).astype(np.float32)
+        return self._replace(weights=weights, runs=self.runs[[0, -1]], multiples=multiples)
 
 
 class Prototypes(NamedTuple):

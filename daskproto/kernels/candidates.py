@@ -108,6 +108,6 @@ def within_numbers(block: Block, tile: int, means: Array, ceiling: Array, listed
     count = 0
     for cluster in listed:
         out[count] = cluster
-        cost = number_cost(block.numbers[tile], block.holes[tile], means[cluster])
+        cost = number_cost(block.numbers[tile], block.holes[tile], means, cluster)
         count += bits(cost <= load(ceiling, 0)) != 0
     return count

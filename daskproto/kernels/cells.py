@@ -35,6 +35,18 @@ def widest(axes: Array, rows: Array, first_category: int) -> tuple[int, float, f
     return axis, bottom, top
 
 
+@inner
+def find_buckets(values: Array, rows: Array, low: float, scale: float, last: int, keys: Array) -> None:
+    """Bucket 0 lies below `low`, and the `last` also takes NaN."""
+    picked, top, zero = keys.view(np.float32), np.float32(last), np.float32(0)
+    for place in range(len(rows)):  # on their own, the scattered reads overlap and the rest vectorises
+        picked[place] = values[rows[place]]
+    for place in range(len(rows)):
+        position = (picked[place] - np.float32(low)) * np.float32(scale) + np.float32(1)
+        position = position if position < top else top
+        keys[place] = np.int32(position if position > zero else zero)
+
+
 @kernel
 def order_rows(
     axes: Array, first_category: int, cell_rows: int, order: Array, work: Array, stack: Array
@@ -54,13 +66,10 @@ def order_rows(
             continue
         axis, low, high = widest(axes, rows, first_category)
         buckets = min(BUCKETS, 32 * cells)
-        values, scale = axes[axis], buckets / (high - low) if high > low else 1.0
+        find_buckets(axes[axis], rows, low, buckets / (high - low) if high > low else 1.0, buckets + 2, keys)
         for bucket in range(buckets + 3):
             counts[bucket] = 0
         for place in range(len(rows)):
-            position = (values[rows[place]] - low) * scale + 1
-            position = position if position < buckets + 2 else buckets + 2.0  # and NaN
-            keys[place] = np.int32(position if position > 0 else 0.0)
             counts[keys[place]] += 1
         running = 0
         for bucket in range(buckets + 3):
@@ -78,16 +87,17 @@ def order_rows(
 
 
 @kernel
-def bound_cells(values: Array, order: Array, cell_rows: int, boxes: Array, gaps: Array) -> None:
-    """Fill one column's `boxes`, (cells, 2), and `gaps`."""
+def bound_cells(values: Array, cells: Array, boxes: Array, gaps: Array) -> None:
+    """Fill one column's `boxes`, (cells, 2), and `gaps`, given each row's cell. Few rows widen a box."""
     for cell in range(len(boxes)):
-        low, high, gap = np.inf, -np.inf, False
-        for row in order[cell * cell_rows : (cell + 1) * cell_rows]:
-            value = values[row]
-            low, high = value if value < low else low, value if value > high else high
-            gap |= value != value
-        boxes[cell, 0], boxes[cell, 1] = (low, high) if low <= high else (np.nan, np.nan)
-        gaps[cell] = gap
+        boxes[cell, 0], boxes[cell, 1], gaps[cell] = np.nan, np.nan, False
+    for row in range(len(values)):
+        value, cell = values[row], cells[row]
+        low, high = boxes[cell, 0], boxes[cell, 1]
+        if (low <= value) & (value <= high):
+            continue
+        gaps[cell] |= value != value
+        boxes[cell, 0], boxes[cell, 1] = np.fmin(low, value), np.fmax(high, value)
 
 
 @kernel

@@ -45,8 +45,10 @@ def describe_cells(order: Array, numbers: Sequence[Array], codes: Sequence[Array
         np.empty((len(codes), n_cells), np.uint64),
         np.empty((len(codes), n_cells), np.uint16),
     )
+    cells = allocate(order.shape, np.uint32)
+    cells[order] = np.arange(n_cells, dtype=np.uint32).repeat(cell_rows)[: len(order)]
     for values, boxes, gaps in zip(numbers, index.boxes, index.gaps, strict=True):
-        bound_cells(frozen(values, np.float64), order, cell_rows, boxes, gaps)
+        bound_cells(frozen(values, np.float64), cells, boxes, gaps)
     for values, bitmaps, only in zip(codes, index.bitmaps, index.only, strict=True):
         mark_cells(frozen(values, np.uint16), order, cell_rows, bitmaps, only)
     return index

@@ -108,15 +108,15 @@ def splat(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def quad(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """Gather four floats, in float64."""
+    """Gather four scalars."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = ir.VectorType(args[0].type, QUAD)(ir.Undefined)
         for lane, value in enumerate(args):
             values = builder.insert_element(values, value, INDEX(lane))
-        return values if a == types.float64 else builder.fpext(values, ir.VectorType(ir.DoubleType(), QUAD))
+        return values
 
-    return Lanes(types.float64, QUAD)(a, a, a, a), build
+    return Lanes(a, QUAD)(a, a, a, a), build
 
 
 @intrinsic
@@ -174,11 +174,26 @@ def to_float(typing: Any, counts: Any) -> Any:
 
 
 @intrinsic
+def to_double(typing: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fpext(args[0], context.get_value_type(signature.return_type))
+
+    return Lanes(types.float64, values.count)(values), build
+
+
+@intrinsic
+def count_bits(typing: Any, marks: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def bits(typing: Any, mask: Any) -> Any:
     """Pack a mask into an integer, with lane 0 as its lowest bit."""
-    return types.uint64(mask), lambda context, builder, signature, args: builder.bitcast(
-        args[0], ir.IntType(TILE)
-    )
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.count)), ir.IntType(64))
+
+    return types.uint64(mask), build
 
 
 @intrinsic
@@ -223,6 +238,10 @@ def define(operation: Any, emit: Callable[[Any, Any, Any], Any], compares: bool 
         return run if isinstance(left, Lanes) else None
 
 
+def plus(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b) if isinstance(a.type.element, ir.IntType) else builder.fadd(a, b)
+
+
 def at_most(builder: Any, a: Any, b: Any) -> Any:
     compare = builder.icmp_unsigned if isinstance(a.type.element, ir.IntType) else builder.fcmp_ordered
     return compare("<=", a, b)
@@ -230,7 +249,8 @@ def at_most(builder: Any, a: Any, b: Any) -> Any:
 
 define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
-define(operator.add, lambda builder, a, b: builder.fadd(a, b))
+define(operator.add, plus)
+define(operator.xor, lambda builder, a, b: builder.xor(a, b))
 define(operator.le, at_most, compares=True)
 define(operator.ne, lambda builder, a, b: builder.icmp_unsigned("!=", a, b), compares=True)
 define(operator.eq, lambda builder, a, b: builder.icmp_unsigned("==", a, b), compares=True)

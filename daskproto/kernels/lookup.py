@@ -7,9 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .arrays import Array
 from .jit import inner
-from .lanes import INDEX, TILE, Lanes, call, lanes_below, splat, where
+from .lanes import INDEX, TILE, Lanes, call, lanes_below, splat
 
 FLOAT = ir.FloatType()
 # By the CPU's feature: the floats in a register, and the instruction that permutes them.
@@ -70,11 +69,6 @@ def is_short(n_levels: int) -> bool:
 
 
 @inner
-def looked_up(table: Array, first: int, stop: int, codes: Any) -> Any:
-    """Give `table[first + codes]`, for a table that `is_short`."""
-    values = permuted(table, first, stop, codes)
-    start = first + register_width()
-    while start < stop:
-        values = where(splat(np.uint16(start - first)) <= codes, permuted(table, start, stop, codes), values)
-        start += register_width()
-    return values
+def in_register(codes: Any, lowest: int) -> Any:
+    """Give a mask of the codes that one register holds. Its `lowest` code is a multiple of its width."""
+    return codes ^ splat(np.uint16(lowest)) <= splat(np.uint16(register_width() - 1))

@@ -4,9 +4,10 @@ import numpy as np
 
 from .arrays import Array
 from .jit import kernel
-from .lanes import add_quad, load_quad, quad, store_quad, where
+from .lanes import add_quad, bits, load_quad, quad, store_quad, where
 
 WIDTH = 64
+BANKS = 4  # sets of sums that rows take in turn, so that in a run of one cluster they need not wait
 
 
 @kernel
@@ -55,7 +56,7 @@ def add_by_cluster(
 ) -> None:
     """Add up each cluster's weight and two powers, for four columns at once, leaving out NaN and label -1.
 
-    `out` is (clusters, 3, 4). Powers are about a cluster's first value, which goes in `origins`,
+    `out` is (clusters, BANKS, 3, 4). Powers are about a cluster's first value, which goes in `origins`,
     (clusters, 4); those start as NaN.
     """
     first, second, third, fourth = columns
@@ -65,10 +66,12 @@ def add_by_cluster(
         if labels[row] >= 0 and weight > 0:
             cluster, values = np.uint32(labels[row]), quad(first[row], second[row], third[row], fourth[row])
             origin = load_quad(origins, cluster)
-            origin = where(origin <= origin, origin, values)  # false for NaN alone
-            store_quad(origins, cluster, origin)
+            if bits(origin <= origin) != 0b1111:  # false for NaN alone
+                origin = where(origin <= origin, origin, values)
+                store_quad(origins, cluster, origin)
             loads = where(values <= values, quad(weight, weight, weight, weight), zero)
             gaps = where(values <= values, values - origin, zero)
-            add_quad(out, 3 * cluster, loads)
-            add_quad(out, 3 * cluster + 1, loads * gaps)
-            add_quad(out, 3 * cluster + 2, loads * gaps * gaps)
+            place = 3 * (BANKS * cluster + (row & (BANKS - 1)))
+            add_quad(out, place, loads)
+            add_quad(out, place + 1, loads * gaps)
+            add_quad(out, place + 2, loads * gaps * gaps)

@@ -5,7 +5,7 @@ import numpy as np
 from .arrays import Array, Block, Metric, Prototypes
 from .costs import matching_cost
 from .jit import inner, kernel
-from .lanes import TILE, lesser, load, store, total
+from .lanes import TILE, lesser, load, splat, store, to_double, total
 
 
 @inner
@@ -60,7 +60,7 @@ def grow_seeds(
                 break
             slot, remaining = (now + 1 + trial) % len(costs), 0.0
             for tile in range(len(block.fill)):
-                cost = lesser(matching_cost(block, tile, mean, mode, metric), load(costs[now], tile))
+                cost = lesser(matching_cost(block, tile, out, seed, metric), load(costs[now], tile))
                 store(costs[slot], tile, cost)
                 mass[slot, tile] = total(load(odds, tile) * cost)
                 remaining += mass[slot, tile]
@@ -78,15 +78,22 @@ def sample_by_cost(weights: Array, costs: Array, draws: Array, rows: Array, scal
     stretch is always taken. `scaled` gets the weights that undo the bias. Returns the rows taken.
     """
     weight = cost = 0.0
-    for row in range(len(weights)):
-        weight += weights[row]
-        cost += weights[row] * costs[row]
+    for tile in range(len(weights)):
+        weight += total(load(weights, tile))
+        cost += total(load(weights, tile) * to_double(load(costs, tile)))
     by_weight, by_cost = len(draws) / (2 * weight), len(draws) / (2 * cost) if cost > 0 else 0.0
     running, count = 0.0, 0
-    for row in range(len(weights)):
-        chance = min(weights[row] * (by_weight + by_cost * costs[row]), 1.0)
-        running += chance
-        if count < len(draws) and chance > 0 and (running > count + draws[count] or chance == 1):
-            rows[count], scaled[count] = row, weights[row] / chance
-            count += 1
+    for tile in range(len(weights)):
+        chances = total(
+            load(weights, tile) * (splat(by_weight) + splat(by_cost) * to_double(load(costs, tile)))
+        )
+        if count < len(draws) and chances < 1 and running + chances <= count + draws[count]:
+            running += chances
+            continue
+        for lane in range(TILE):
+            chance = min(weights[tile, lane] * (by_weight + by_cost * costs[tile, lane]), 1.0)
+            running += chance
+            if count < len(draws) and chance > 0 and (running > count + draws[count] or chance == 1):
+                rows[count], scaled[count] = tile * TILE + lane, weights[tile, lane] / chance
+                count += 1
     return count

@@ -1,13 +1,16 @@
 """Moving columns and rows into tiles."""
 
+from typing import Any
+
 import numpy as np
 
 from .arrays import Array, Block
 from .balance import bounded
 from .costs import LINE
 from .jit import inner, kernel
-from .lanes import TILE, bits, load, prefetch, splat
+from .lanes import QUAD, TILE, bits, load, prefetch, quad, splat, store_quad
 
+SIZE = np.uint64(TILE)  # unsigned indices spare numba the test for a negative one
 FARTHEST = 1e17  # squares of working values must add up within float32
 
 
@@ -74,30 +77,44 @@ def mark_blank(block: Block, offsets: Array, out: Array) -> None:
         out[tile] = blank
 
 
+@inner
+def value_at(source: Array, column: int, row: int) -> Any:
+    return source[np.uint64(row) // SIZE, column, np.uint64(row) % SIZE]
+
+
+@inner
+def gather_column(source: Array, column: int, rows: Array, out: Array) -> None:
+    """Copy a column of (tiles, columns, TILE), for a tile's worth of rows. Stores set the pace."""
+    for lane in range(0, TILE, QUAD):
+        first, second = value_at(source, column, rows[lane]), value_at(source, column, rows[lane + 1])
+        third, fourth = value_at(source, column, rows[lane + 2]), value_at(source, column, rows[lane + 3])
+        store_quad(out, lane // QUAD, quad(first, second, third, fourth))
+
+
+@inner
+def has_holes(numbers: Array) -> bool:
+    known = ~np.uint64(0)
+    for column in range(len(numbers)):
+        values = load(numbers, column)
+        known &= bits(values <= values)
+    return ~known != 0
+
+
 @kernel
 def gather(block: Block, order: Array, out: Block) -> None:
     """Copy row `order[tile, lane]` to each lane of `out`, whose `fill` is set."""
-    size = np.uint32(TILE)
     # A column at a time, so that the scattered reads stay within the cache.
     for column in range(block.numbers.shape[1]):
         for tile in range(len(order)):
-            for lane in range(TILE):
-                row = order[tile, lane]
-                out.numbers[tile, column, lane] = block.numbers[row // size, column, row % size]
+            gather_column(block.numbers, column, order[tile], out.numbers[tile, column])
     for column in range(block.codes.shape[1]):
         for tile in range(len(order)):
-            for lane in range(TILE):
-                row = order[tile, lane]
-                out.codes[tile, column, lane] = block.codes[row // size, column, row % size]
+            gather_column(block.codes, column, order[tile], out.codes[tile, column])
     for tile in range(len(order)):
-        missing = False
-        for column in range(out.numbers.shape[1]):
-            for lane in range(TILE):
-                missing |= np.isnan(out.numbers[tile, column, lane])
-        out.holes[tile] = missing
+        out.holes[tile] = has_holes(out.numbers[tile])
         for lane in range(TILE):
             row = order[tile, lane]
-            out.weights[tile, lane] = block.weights[row // size, row % size] if lane < out.fill[tile] else 0.0
+            out.weights[tile, lane] = block.weights[row // SIZE, row % SIZE] if lane < out.fill[tile] else 0.0
 
 
 @kernel

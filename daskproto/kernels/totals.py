@@ -6,7 +6,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from .arrays import NO_LEVEL, RESIDUE, Array, Block, Metric, Prototypes, Totals
 from .costs import fetch_ahead
 from .jit import inner, kernel
-from .lanes import QUAD, TILE, add_quad, bits, load, quad, where
+from .lanes import QUAD, TILE, add_quad, bits, count_bits, load, quad, splat, to_double, total, where
+
+FEWEST_TOGETHER = 24  # rows of one cluster in a tile, from which vector sums are quicker
 
 
 @inner
@@ -28,9 +30,8 @@ def add_row(
     at, step, runs = np.uint64(lane), np.uint64(TILE), np.uint64(len(sums)) // np.uint64(QUAD)
     weights, zero = quad(weight, weight, weight, weight), quad(0.0, 0.0, 0.0, 0.0)
     for run in range(runs):
-        values = quad(
-            numbers[at], numbers[at + step], numbers[at + step + step], numbers[at + step + step + step]
-        )
+        later = at + step + step
+        values = to_double(quad(numbers[at], numbers[at + step], numbers[later], numbers[later + step]))
         if holes:
             add_quad(absent, run, where(values <= values, zero, weights))
             values = where(values <= values, values, zero)
@@ -51,25 +52,51 @@ def add_row(
         at += step
 
 
+@inner
+def add_together(block: Block, tile: int, labels: Array, marks: int, offsets: Array, totals: Totals) -> None:
+    """Add the marked lanes, all in the first one's cluster. One by one, each would wait for the last."""
+    cluster, zero = labels[tile, 0], splat(0.0)
+    weights = where(load(labels, tile) == splat(cluster), load(block.weights, tile), zero)
+    totals.members[cluster] += count_bits(marks)
+    totals.sizes[cluster] += total(weights)
+    for column in range(block.numbers.shape[1]):
+        values = to_double(load(block.numbers[tile], column))
+        if block.holes[tile]:
+            totals.absent[cluster, column] += total(where(values <= values, zero, weights))
+            values = where(values <= values, values, zero)
+        totals.sums[cluster, column] += total(weights * values)
+        totals.squares[cluster, column] += total(weights * values * values)
+    for column in range(block.codes.shape[1]):
+        codes, counts = block.codes[tile, column], totals.level_counts[cluster, offsets[column] :]
+        alike = load(codes, 0) == splat(codes[0])
+        counts[codes[0]] += total(where(alike, weights, zero))
+        left = marks & ~bits(alike)
+        while left:
+            lane = np.uint64(trailing_zeros(left))
+            left &= left - np.uint64(1)
+            counts[codes[lane]] += block.weights[tile, lane]
+
+
 @kernel
 def add_rows(block: Block, labels: Array, offsets: Array, totals: Totals) -> None:
     """Add every row to its cluster's totals. A label of -1 is none."""
     for tile in range(len(block.fill)):
-        numbers, codes, own, weights = (
-            block.numbers[tile],
-            block.codes[tile],
-            labels[tile],
-            block.weights[tile],
-        )
-        holes = block.holes[tile]
+        numbers, codes, holes = block.numbers[tile], block.codes[tile], block.holes[tile]
+        own, weights = labels[tile], block.weights[tile]
+        left = ~bits(load(weights, 0) <= splat(0.0)) & bits(load(own, 0) != splat(np.int32(-1)))
+        together = left & bits(load(own, 0) == splat(own[0]))
+        if count_bits(together) >= FEWEST_TOGETHER:
+            add_together(block, tile, labels, together, offsets, totals)
+            left &= ~together
         # A row at a time: by column, each store to a cluster's sum would wait for the one before.
-        for lane in range(TILE):
-            fetch_ahead(block.numbers[tile], lane, TILE)
-            if own[lane] >= 0 and weights[lane] > 0:
-                if holes:
-                    add_row(numbers, codes, True, lane, np.uint32(own[lane]), weights[lane], offsets, totals)
-                else:
-                    add_row(numbers, codes, False, lane, np.uint32(own[lane]), weights[lane], offsets, totals)
+        while left:
+            lane = np.uint64(trailing_zeros(left))
+            left &= left - np.uint64(1)
+            fetch_ahead(numbers, np.int64(lane), TILE)
+            if holes:
+                add_row(numbers, codes, True, lane, np.uint32(own[lane]), weights[lane], offsets, totals)
+            else:
+                add_row(numbers, codes, False, lane, np.uint32(own[lane]), weights[lane], offsets, totals)
 
 
 @kernel

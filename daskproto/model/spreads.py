@@ -8,7 +8,7 @@ import numpy as np
 from ..kernels.arrays import Array
 from ..kernels.jit import frozen
 from ..kernels.lanes import QUAD
-from ..kernels.moments import add_by_cluster
+from ..kernels.moments import BANKS, add_by_cluster
 from ..solver.centres import ratio
 
 
@@ -23,11 +23,12 @@ class Spreads(NamedTuple):
     def measure(cls, columns: Sequence[Array], labels: Array, weights: Array, k: int) -> "Spreads":
         fours = -(-len(columns) // QUAD)
         padded = [frozen(values, np.float64) for values in [*columns, *list(columns[:1]) * (QUAD - 1)]]
-        origins, sums = np.full((fours, k, QUAD), np.nan), np.zeros((fours, k, 3, QUAD))
+        origins, sums = np.full((fours, k, QUAD), np.nan), np.zeros((fours, k, BANKS, 3, QUAD))
         for four in range(fours):
             group = tuple(padded[QUAD * four : QUAD * (four + 1)])
             add_by_cluster(group, labels.reshape(-1), weights.reshape(-1), origins[four], sums[four])
-        weight, first, second = sums.transpose(2, 1, 0, 3).reshape(3, k, fours * QUAD)[:, :, : len(columns)]
+        powers = sums.sum(axis=2).transpose(2, 1, 0, 3).reshape(3, k, fours * QUAD)
+        weight, first, second = powers[:, :, : len(columns)]
         starts = np.nan_to_num(origins.transpose(1, 0, 2).reshape(k, fours * QUAD)[:, : len(columns)])
         shifts = ratio(first, weight)
         return cls(weight, starts + shifts, np.maximum(ratio(second, weight) - shifts**2, 0))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernels.arrays import Array, allocate
 from ..kernels.balance import EDGE, bound
+from ..kernels.compress import compress
 from ..kernels.jit import frozen
 
 
@@ -45,8 +46,9 @@ class Log(Curve):
     pivot: float
 
     def forward(self, *columns: Array) -> list[Array]:
-        ratios = np.divide(columns[0], self.pivot, out=allocate(columns[0].shape, float))
-        return [np.arcsinh(ratios, out=ratios)]
+        out = allocate(columns[0].shape, float)
+        compress(frozen(columns[0], float).reshape(-1), float(self.pivot), out.reshape(-1))
+        return [out]
 
     def backward(self, dimensions: Sequence[Array]) -> list[Array]:
         return [np.sinh(dimensions[0]) * self.pivot]

@@ -94,7 +94,8 @@ class Encoder:
         # Each column has its levels, then missing, then unseen.
         offsets = np.cumsum([0, *(len(column.codes) + 1 for column in self.categories)], dtype=np.int64)
         centre = [dimension.centre for number in self.numbers for dimension in number.dimensions]
-        return Metric(weights, runs.astype(np.uint64), offsets, np.array(centre, np.float32))
+        multiples = np.ones(len(weights), np.uint16)
+        return Metric(weights, runs.astype(np.uint64), multiples, offsets, np.array(centre, np.float32))
 
     def by_number(self, working: Array) -> list[Array]:
         """Split (rows, dimensions) into a view for each of `numbers`."""

@@ -48,7 +48,8 @@ class Grouping(NamedTuple):
         excess = (distances - distances.min(axis=1, keepdims=True)) ** 2
         starts = np.cumsum([0, *self.considered.sum(axis=1)])
         candidates = np.nonzero(self.considered)[1].astype(np.uint32)
-        return Groups(self.pivots, np.arange(self.pivots.k, dtype=np.uint32), starts, candidates, excess)
+        numbers = np.arange(self.pivots.k, dtype=np.uint32)
+        return Groups(prototypes, self.pivots, numbers, starts, candidates, excess)
 
 
 def empty_queues(n_groups: int, like: Block) -> Queues:
@@ -58,7 +59,7 @@ def empty_queues(n_groups: int, like: Block) -> Queues:
         allocate((2, TILE), np.int32), allocate((2, TILE), np.float32), none, none.reshape(-1)
     )
     rows, fill = np.zeros((n_groups, TILE), np.uint64), np.zeros(n_groups, np.uint64)
-    return Queues(rows, fill, np.zeros(n_groups, np.float32), tile, nearest)
+    return Queues(rows, fill, tile, nearest)
 
 
 class GroupedRows:
@@ -76,6 +77,6 @@ class GroupedRows:
     def step(self, prototypes: Prototypes) -> Totals:
         groups = self.grouping.groups(prototypes, self.metric)
         self.n_distances += assign_in_groups(
-            self.block, prototypes, self.metric, groups, self.queues, self.scratch, self.labels.reshape(-1)
+            self.block, groups, self.metric, self.queues, self.scratch, self.labels.reshape(-1)
         )
         return totals_of(self.block, self.labels, prototypes.k, self.metric)

@@ -75,5 +75,5 @@ def coreset(block: Block, metric: Metric, size: int, rng: np.random.Generator) -
     probe = Points.pick(block, rng.integers(0, block.n_rows, 512))._replace(weights=np.ones(512))
     costs = nearest(block, plus_plus(probe.block(), metric, 6, rng, trials=1), metric).costs
     rows, weights = np.empty(size, np.int64), np.empty(size)
-    taken = sample_by_cost(block.weights.reshape(-1), costs.reshape(-1), rng.random(size), rows, weights)
+    taken = sample_by_cost(block.weights, costs, rng.random(size), rows, weights)
     return rows[:taken], weights[:taken]

@@ -81,6 +81,7 @@ def summarise_block(
     if not block.weights.any():
         nothing = np.empty(0, int)
         return Reduced.of(Totals.zeros(0, metric), Members(Points.pick(block, nothing), nothing)), 0
+    exact, metric = metric, metric.rounded()
     rows, weights = coreset(block, metric, max(4096, 4 * count, min(24 * count, block.n_rows // 8)), rng)
     points = Points.pick(block, rows)._replace(weights=weights)
     sample, iterations = points.block(), max(3, pruning.prune_from + 1)
@@ -100,7 +101,7 @@ def summarise_block(
     whole.begin(prototypes.k)
     totals, labels = whole.step(prototypes), whole.labels
     if start is not None:
-        labels = split_by(labels, block, start, metric)
+        labels = split_by(labels, block, start, exact)
         totals = totals_of(block, labels, int(labels.max()) + 1, metric)
     step = min(-(-len(rows) // n_members), len(rows))
     picks = np.arange(rng.integers(step), len(rows), step)

@@ -139,13 +139,23 @@ def as_numbers(array: pa.Array, name: str) -> Array:
 
 def indices_of(array: pa.DictionaryArray) -> Array:
     indices = array.indices
-    if indices.null_count:
-        return indices.cast(pa.int32()).fill_null(-1).to_numpy()
-    if indices.type == pa.int32():
+    if indices.type == pa.int32() and not indices.null_count:
         return indices.to_numpy()
+    (validity, data), rows = indices.buffers(), slice(indices.offset, indices.offset + len(indices))
     wide = allocate((len(indices),), np.int32)
-    wide[:] = indices.to_numpy()
+    wide[:] = np.frombuffer(data or b"", indices.type.to_pandas_dtype(), rows.stop)[rows]
+    if indices.null_count:  # Arrow's own `fill_null` takes ten times as long
+        known = np.unpackbits(np.frombuffer(validity, np.uint8), count=rows.stop, bitorder="little")[rows]
+        wide |= known.view(np.int8) - 1
     return wide
+
+
+def as_indices(codes: Array, known: Array) -> pa.Array:
+    """Give codes as they are, but null where they are not `known`. `pa.array` would take a bit at a time."""
+    buffers = [np.packbits(known, bitorder="little"), np.ascontiguousarray(codes)]
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(codes.dtype), len(codes), list(map(pa.py_buffer, buffers))
+    )
 
 
 def as_levels(array: pa.Array, name: str) -> tuple[Array, pa.Array]:

@@ -29,6 +29,8 @@ def block_of(frame):
         blobs(3001, missing=0.1),
         blobs(3001, numbers=0, categories=5),
         places(3001)[["x", "y"]],
+        blobs(3001, 30, missing=0.002).sort_values("x0"),
+        places(3001).sort_values(["band", "zone"])[["x", "y"]],
     ],
 )
 def test_a_row_gets_the_nearest_of_what_its_pivot_considers(frame):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...kernels.arrays import Array
+from ...kernels.arrays import Array, allocate
 from ...kernels.index import CELL_ROWS, Index, build_index, describe_cells
 from ...table.chunk import Chunk
 from ...table.column import Column, Usage
@@ -26,7 +26,8 @@ def stale(path: str, what: str) -> OSError:
 
 def standardised(values: Array, column: Column) -> Array:
     assert column.moments
-    return (values - column.moments.typical) / (column.moments.deviation or 1)
+    gaps = np.subtract(values, column.moments.typical, out=allocate(values.shape, float))
+    return np.multiply(gaps, 1 / (column.moments.deviation or 1), out=gaps)
 
 
 @dataclass

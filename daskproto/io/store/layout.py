@@ -12,7 +12,7 @@ from ...kernels.arrays import Array, allocate
 from ...table.chunk import Chunk
 from ...table.column import Column, Usage
 from ...table.schema import Schema
-from ...table.values import Kind, decoded, ticks_of
+from ...table.values import Kind, as_indices, decoded, ticks_of
 
 TAKEN = ("index", "row", "zarr.json")
 PORTABLE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_ .()-]{0,98}[A-Za-z0-9_)])?")
@@ -104,7 +104,7 @@ class Stored:
                 raise ValueError(f"it holds the code {highest}, which is no level's")
             if self.places is not None:
                 values, highest = self.places[values], missing
-            indices = pa.array(values, mask=values == missing if highest == missing else None)
+            indices = as_indices(values, values != missing) if highest == missing else pa.array(values)
             return pa.DictionaryArray.from_arrays(
                 indices, self.dictionary, ordered=column.ordered, safe=False
             )
