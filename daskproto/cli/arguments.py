@@ -39,7 +39,7 @@ def weights(text: str) -> dict[str, float]:
     return {name: float(weight) for name, weight in (pair.rsplit("=", 1) for pair in split(text))}
 
 
-def by_column(text: str) -> dict[str, list[str]]:
+def values_by_column(text: str) -> dict[str, list[str]]:
     """Read `a,b=x,y`: the columns a and b each have the values x and y."""
     if not (parts := re.fullmatch(r'((?:"[^"]*"|[^=])+)=(.+)', text)):
         raise argparse.ArgumentTypeError(f"give a column and its values, as in size=S,M,L, not {text!r}")
@@ -49,11 +49,13 @@ def by_column(text: str) -> dict[str, list[str]]:
 def periods(text: str) -> dict[str, Any]:
     if text.count("=") > 1:
         return weights(text)
-    return {name: values if values[1:] else float(values[0]) for name, values in by_column(text).items()}
+    return {
+        name: values if values[1:] else float(values[0]) for name, values in values_by_column(text).items()
+    }
 
 
 def markers(text: str) -> list[str] | dict[str, list[str]]:
-    return by_column(text) if "=" in text.strip("=") else split(text)
+    return values_by_column(text) if "=" in text.strip("=") else split(text)
 
 
 def rows(text: str) -> int | list[int]:
@@ -65,7 +67,7 @@ def outcome(text: str) -> str | dict[str, str]:
     return {column: level} if level else text
 
 
-def naming(text: str) -> tuple[int, str]:
+def cluster_and_name(text: str) -> tuple[int, str]:
     cluster, name = text.split("=", 1)
     return int(cluster), name
 
@@ -94,7 +96,10 @@ ROLES: Group = KEY | {
     "categorical": ("columns to treat as categories", NAMES),
     "numeric": ("columns to treat as numbers", NAMES),
     "ignore": ("columns to leave out of the clustering", NAMES),
-    "ordered": ("the order of a column's levels", {"type": by_column, "action": Merge, "metavar": "A=X,Y,Z"}),
+    "ordered": (
+        "the order of a column's levels",
+        {"type": values_by_column, "action": Merge, "metavar": "A=X,Y,Z"},
+    ),
     "cyclic": ("a circle's period, or its levels", {"type": periods, "action": Merge, "metavar": "A=24"}),
     "location": ("degrees on the sphere", {"type": split, "metavar": "LAT,LON"}),
     "fold_levels": ("make one level of values that differ only in case or spaces (on)", SWITCH),
@@ -192,7 +197,7 @@ def parser() -> argparse.ArgumentParser:
     command("index", "Add or rebuild a store's index.", "store", reading=STORAGE, running=RUNNING)
 
     rename = command("rename", "Name a saved model's clusters.", "model")
-    rename.add_argument("names", nargs="+", type=naming, metavar="N=NAME")
+    rename.add_argument("names", nargs="+", type=cluster_and_name, metavar="N=NAME")
     report = command("report", "Write a model's report.", "model [input]", report=REPORT)
     plot = command("plot", "Draw a model's clusters.", "model [input]")
     command("stability", "Say how stable each cluster is.", "model [input]", rows=WEIGHT)

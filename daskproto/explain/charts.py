@@ -60,7 +60,7 @@ def project(sample: Points, metric: Metric) -> Array:
     return points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
 
 
-def lay_out(axes: Axes, model: Model, sample: Sample) -> Array:
+def place_rows(axes: Axes, model: Model, sample: Sample) -> Array:
     """Give each sampled row its place in the picture, and label the axes. North is up."""
     objective = model.objective
     values = dict(zip((column.name for column in objective.numbers), sample.values.T, strict=True))
@@ -90,7 +90,7 @@ def draw_sample(model: Model, sample: Sample) -> Figure:
 
 def scatter_sample(axes: Axes, model: Model, sample: Sample) -> None:
     colours = np.array(cluster_colours(model.prototypes.k))
-    places, labels = lay_out(axes, model, sample), sample.labels
+    places, labels = place_rows(axes, model, sample), sample.labels
     size = float(np.clip(8000 / len(labels), 5, 24))
     axes.scatter(places[:, 0], places[:, 1], c=colours[labels], s=size, linewidths=0, alpha=0.7)
     known = ~np.isnan(places).any(axis=1)

@@ -13,15 +13,14 @@ from ..flags import as_flag
 from ..kernels.arrays import Array
 from ..model.model import Model
 from ..schema.curves import LINEAR
-from ..table.values import Kind, printable
+from ..table.values import Kind, first_few, printable
 from .profile import LevelView, NumberView, View, importances, missing_shares
 from .words import departure
 
 STABLE, SHAKY = 0.85, 0.7  # a cluster's overlap with its match in bootstrap fits
-TINY = 0.01
+TINY_SHARE = 0.01
 ALIKE = 0.95
 FEW_VALUES = 12
-MOST_NAMED = 6
 SENTINEL = re.compile(r"-1|-9|-?9{2,}")
 CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(id|code|type|category|zone|region|branch|status))$|[a-z](Id|ID|Code|Type)$"
@@ -52,11 +51,6 @@ class Doubt(NamedTuple):
         return f"{seen}\n  {printable(remedy)}"
 
 
-def some(names: list[str], between: str = ", ") -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return between.join(names[:MOST_NAMED]) + more
-
-
 def instability(model: Model) -> Iterator[Doubt]:
     stability = np.array(model.notes.stability if model.notes else [])
     if len(stability) and (np.nanmean(stability) < STABLE or np.nanmin(stability) < SHAKY):
@@ -66,7 +60,7 @@ def instability(model: Model) -> Iterator[Doubt]:
             if stability[at] < STABLE
         ]
         yield Doubt(
-            f"Fits on resampled rows disagree, and overlap these only in part: {some(shaky, '; ')}.",
+            f"Fits on resampled rows disagree, and overlap these only in part: {first_few(shaky, '; ')}.",
             "Read those as one of several fair cuts of the table. A sweep shows which k is stable.",
         )
 
@@ -77,7 +71,7 @@ def changed_meanings(model: Model) -> Iterator[Doubt]:
     ]
     if changed:
         yield Doubt(
-            f"The refit has changed the meaning of some clusters: {some(changed, '; ')}.",
+            f"The refit has changed the meaning of some clusters: {first_few(changed, '; ')}.",
             "Check that their names still fit.",
         )
 
@@ -86,7 +80,7 @@ def tiny_clusters(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
     shares = model.sizes / model.sizes.sum()
     linear = {number.names[0] for number in model.objective.encoder.numbers if number.curve == LINEAR}
     gaps, causes = np.abs([departure(view) for view in numbers]), dict[str, list[str]]()
-    for cluster in np.flatnonzero((shares > 0) & (shares < TINY)) if numbers else ():
+    for cluster in np.flatnonzero((shares > 0) & (shares < TINY_SHARE)) if numbers else ():
         column = numbers[gaps[:, cluster].argmax()].column
         if gaps[:, cluster].max() > 2 and column.moments and column.moments.skewed and column.name in linear:
             causes.setdefault(column.name, []).append(str(cluster))
@@ -96,7 +90,7 @@ def tiny_clusters(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
             for name, made in causes.items()
         ]
         yield Doubt(
-            f"The extreme values of a skewed column make clusters of under 1% of the rows: {some(found)}.",
+            f"A skewed column's extreme values make clusters of under 1% of the rows: {first_few(found)}.",
             "Unless you are after outliers, compress with",
             "log",
             list(causes),
@@ -123,7 +117,7 @@ def duplicates(numbers: list[NumberView], categories: list[LevelView]) -> Iterat
         if determines(codes[a], codes[b]) and determines(codes[b], codes[a])
     ]
     if pairs:
-        named = some([f"{a} and {b}" for a, b in pairs])
+        named = first_few([f"{a} and {b}" for a, b in pairs])
         yield Doubt(
             f"Some columns are near-duplicates, so what they measure votes twice: {named}.",
             "Leave one of each pair out with",
@@ -152,7 +146,7 @@ def may_be_codes(view: NumberView) -> bool:
 def possible_codes(numbers: list[NumberView]) -> Iterator[Doubt]:
     if names := [view.column.name for view in numbers if not view.angular and may_be_codes(view)]:
         yield Doubt(
-            f"Clustered as numbers, but with so few whole values that they may be codes: {some(names)}.",
+            f"Clustered as numbers, but with so few whole values that they may be codes: {first_few(names)}.",
             "If the values are labels and not amounts, pass",
             "categorical",
             names,
@@ -176,7 +170,7 @@ def sentinel_values(view: NumberView) -> Iterator[int]:
 
 def sentinels(numbers: list[NumberView]) -> Iterator[Doubt]:
     if found := {view.column.name: values for view in numbers if (values := list(sentinel_values(view)))}:
-        named = some([f"{name} = {value}" for name, values in found.items() for value in values])
+        named = first_few([f"{name} = {value}" for name, values in found.items() for value in values])
         yield Doubt(
             f"Clustered as amounts, though they may stand for no value: {named}.",
             "If they do, read the table with",
@@ -191,7 +185,8 @@ def missing_answers(found: list[View]) -> Iterator[Doubt]:
     if names := [name for name, marked in marks.items() if marked.any()]:
         clusters = "/".join(map(str, np.flatnonzero(np.any(list(marks.values()), axis=0))))
         yield Doubt(
-            f"Nearly all rows of cluster {clusters} lack {some(names)}, so missing answers may have made it.",
+            f"Nearly all rows of cluster {clusters} lack {first_few(names)}, "
+            "so missing answers may have made it.",
             "Unless the gaps mean something, drop those rows, or pass",
             "ignore",
             names,
@@ -210,7 +205,7 @@ def timestamps(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
     ]
     if names:
         yield Doubt(
-            f"The clusters are largely periods of time, by {some(names)}.",
+            f"The clusters are largely periods of time, by {first_few(names)}.",
             "Unless you are after periods, pass",
             "ignore",
             names,

@@ -7,11 +7,11 @@ from typing import Any
 
 from .traits import Trait
 
-LONGEST = 44  # characters of a suggested name, before any number that tells it from another
+LONGEST_NAME = 44  # characters of a suggested name, before any number that tells it from another
 
 
 def name_from(phrases: Sequence[str]) -> str:
-    name = ", ".join(phrases) if len(", ".join(phrases)) <= LONGEST else phrases[0]
+    name = ", ".join(phrases) if len(", ".join(phrases)) <= LONGEST_NAME else phrases[0]
     return name[:1].upper() + name[1:] if name else "Near the average"
 
 
@@ -27,7 +27,7 @@ def suggest(traits: list[list[Trait]]) -> list[str]:
         for cluster in clusters:
             if own := [phrase for phrase in phrases[cluster][1:] if uses[phrase] < len(clusters)]:
                 both = [phrases[cluster][0], min(own, key=uses.__getitem__)]
-                names[cluster] = name_from(both if len(", ".join(both)) <= LONGEST else both[1:])
+                names[cluster] = name_from(both if len(", ".join(both)) <= LONGEST_NAME else both[1:])
     uses = Counter(name.casefold() for name in names)
     return [
         name if uses[name.casefold()] == 1 else f"{name} ({cluster})" for cluster, name in enumerate(names)

@@ -51,7 +51,7 @@ def surprises(totals: Totals, metric: Metric) -> Array:
     return np.ascontiguousarray((surprise - by_level(usual, metric)).clip(0), np.float32)
 
 
-class Tail(NamedTuple):
+class Extension(NamedTuple):
     """Past `edge`, a value's working value grows in a straight line, whatever its curve would do."""
 
     column: Column
@@ -62,7 +62,7 @@ class Tail(NamedTuple):
     slope: float
 
 
-def tails(model: Model, deviations: Array) -> Iterator[Tail]:
+def tails(model: Model, deviations: Array) -> Iterator[Extension]:
     """Start at the last quantile with ten rows beyond it. Its distance from the median sets the slope."""
     if not model.notes or not (known := model.notes.distributions):
         return
@@ -78,10 +78,10 @@ def tails(model: Model, deviations: Array) -> Iterator[Tail]:
         (values,) = number.decode(cuts[:, None])
         for side, place in (-1, outer), (1, -1 - outer):
             step = abs(values[place] - values[middle]) / -ndtri(LEVELS[outer]) or column.moments.deviation
-            yield Tail(column, dimension, side, values[place], cuts[place], deviations[dimension] / step)
+            yield Extension(column, dimension, side, values[place], cuts[place], deviations[dimension] / step)
 
 
-def straightened(encoder: Encoder, tails: list[Tail], chunk: Chunk) -> Block:
+def straightened(encoder: Encoder, tails: list[Extension], chunk: Chunk) -> Block:
     block = encoder.block(chunk)
     numbers = block.numbers.copy()
     for column, dimension, side, edge, start, slope in tails:
@@ -112,7 +112,7 @@ class Search:
     scorer: Scorer
     prototypes: Prototypes
     splitter: Splitter
-    tails: list[Tail]
+    tails: list[Extension]
     names: list[str]
     count: int
 

@@ -16,7 +16,7 @@ from .profile import by_importance, views
 from .traits import brief
 from .words import percent
 
-MOST_CLUSTERS, MOST_COLUMNS = 40, 12
+PLOTTED_CLUSTERS, PLOTTED_COLUMNS = 40, 12
 
 
 class ShownOnce(Figure):
@@ -36,9 +36,9 @@ def new_figure(width: float, height: float) -> Any:
 
 def plot_clusters(model: Model) -> Figure:
     """Draw the clusters against the columns that matter most, and the sample if there is one."""
-    k = min(model.prototypes.k, MOST_CLUSTERS)
+    k = min(model.prototypes.k, PLOTTED_CLUSTERS)
     shown = [view for view in by_importance(model, views(model)) if view.column.reason is not Reason.CONSTANT]
-    cells = [heat_cells(view, k)[:k] for view in shown[:MOST_COLUMNS]]
+    cells = [heat_cells(view, k)[:k] for view in shown[:PLOTTED_COLUMNS]]
     table_height = 1.2 + 0.42 * k
     figure = new_figure(12, table_height + (4.5 if model.sample else 0))
     parts = figure.subfigures(2, height_ratios=[table_height, 4.5]) if model.sample else [figure]
@@ -52,7 +52,7 @@ def plot_clusters(model: Model) -> Figure:
             axes.text(across, down, text, ha="center", va="center", fontsize=8, parse_math=False)
     shares = model.sizes / model.sizes.sum()
     names = [f"{model.names[cluster]} ({percent(shares[cluster])})  {cluster}" for cluster in range(k)]
-    titles = [brief(view.column.name, 22) for view in shown[:MOST_COLUMNS]]
+    titles = [brief(view.column.name, 22) for view in shown[:PLOTTED_COLUMNS]]
     axes.set_yticks(range(k), names, parse_math=False)
     axes.set_xticks(range(len(titles)), titles, rotation=25, ha="left", parse_math=False)
     axes.tick_params(top=False, bottom=False, labeltop=True, labelbottom=False, left=False)

@@ -18,7 +18,7 @@ from .words import degrees, level_text, number_text, percent
 NOTABLE = 0.3  # in standard deviations, or twice a difference in share
 ONE_FACT = 0.75  # the correlation past which two traits say the same
 MOST_TRAITS = 5
-LONGEST = 56  # characters of a column's name
+LONGEST_COLUMN = 56  # characters of a column's name
 YES, NO = {"yes", "y", "true", "t", "1"}, {"no", "n", "false", "f", "0"}
 VAGUE = {"none", "other", "unknown", "high", "medium", "low", "never", "always", "sometimes", "(missing)"}
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
@@ -103,7 +103,7 @@ class Traits:
             texts = self.of_level(view, cluster)
         elif 2 * (view.missing[cluster] - view.missing[-1]) > abs(view.departures[cluster]):
             figures = f"{percent(view.missing[cluster])} vs {percent(view.missing[-1])}"
-            texts = f"{brief(name, LONGEST)} is often missing", figures, f"no {shortened(name, 24)}"
+            texts = f"{brief(name, LONGEST_COLUMN)} is often missing", figures, f"no {shortened(name, 24)}"
         elif name in self.model.objective.schema.location:
             texts = self.of_place(cluster)
         else:
@@ -111,7 +111,7 @@ class Traits:
         return Trait(*texts, left_out=bool(view.column.reason))
 
     def of_level(self, view: LevelView, cluster: int) -> tuple[str, str, str]:
-        name, code = brief(view.column.name, LONGEST), marked_level(view, cluster)
+        name, code = brief(view.column.name, LONGEST_COLUMN), marked_level(view, cluster)
         share, level, label = view.shares[cluster, code], level_text(view, code), shortened(name, 24)
         binary = len(view.column.levels or ()) <= 3 and not {"m", "M"} & view.column.codes.keys()
         speaks = level[:4].replace(" ", "").isalpha() and len(level) > 3 and level.lower() not in VAGUE
@@ -130,7 +130,7 @@ class Traits:
 
     def of_number(self, view: NumberView, cluster: int) -> tuple[str, str, str]:
         name, gap, text = (
-            brief(view.column.name, LONGEST),
+            brief(view.column.name, LONGEST_COLUMN),
             view.departures[cluster],
             partial(number_text, view),
         )

@@ -17,10 +17,10 @@ from .settings import Settings
 log = logging.getLogger("daskproto")
 EFFORT = 0.3  # of one fit's search, for each k
 MOST_REFITTED = 2000  # rows of the sample
-BOOTSTRAPS = 4
+SWEEP_BOOTSTRAPS = 4
 SMALLEST = 0.02  # of the rows, in any cluster; past 20 clusters, 40% of an even share
 ENOUGH = 0.5  # of the best gain
-STABLE, VERY_STABLE = 0.85, 0.95
+SOUND, VERY_SOUND = 0.85, 0.95
 NEARLY_BEST = 0.85  # of the best silhouette
 ELBOW = 2.0  # the fall in cost up to a k, over the steepest fall after it
 PARTED = 0.6  # a silhouette
@@ -43,7 +43,7 @@ def is_plain(scores: Scores) -> Array:
     stops[1:-1] = falls[:-1] > ELBOW * np.maximum.accumulate(falls[::-1].clip(0))[::-1][1:]
     stops[-1] = silhouettes[-1] == silhouettes.max()  # no later fall is known
     return (
-        stops & (silhouettes >= NEARLY_BEST * silhouettes.max()) & (np.array(scores.stability) > VERY_STABLE)
+        stops & (silhouettes >= NEARLY_BEST * silhouettes.max()) & (np.array(scores.stability) > VERY_SOUND)
     )
 
 
@@ -51,7 +51,7 @@ def rank(scores: Scores, total: float) -> list[int]:
     """Order the values of k. First comes one that is plainly right, else the largest that is worth having."""
     ks, gains, steady = np.array(scores.k), np.array(scores.gain), np.array(scores.stability)
     roomy = np.array(scores.smallest_cluster) >= total * np.minimum(SMALLEST, 0.4 / ks)
-    sound = roomy & (steady >= STABLE)
+    sound = roomy & (steady >= SOUND)
     enough = ks[np.argmax(gains >= min(ENOUGH * gains.max(), gains.max()))]
     if scores.silhouette[0] < PARTED:  # two clusters say little, unless they stand far apart
         enough = max(enough, 3)
@@ -87,7 +87,7 @@ def choose_k(
         smallest_cluster=[float(each.sizes.min()) for each in found],
         candidates=[],
         structured=bool(alone or np.median(gains) > max(0.015, 0.7 / len(few.weights) ** 0.5)),
-        stability=[stability(few, metric, each.prototypes, rules, rng, BOOTSTRAPS) for each in found],
+        stability=[stability(few, metric, each.prototypes, rules, rng, SWEEP_BOOTSTRAPS) for each in found],
         gain=gains,
     )
     scores = scores._replace(candidates=unlike(rank(scores, found[0].sizes.sum())))

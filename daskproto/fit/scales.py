@@ -19,7 +19,7 @@ from .robust import robust_curve, tail_pivot
 from .sampled import Sampled, Values
 from .settings import Scale, Settings, clustered
 from .votes import Vote
-from .weights import fix_weights, level_shares
+from .weights import fix_weights, known_shares
 
 SILENT = 2.0**-90  # a factor for columns of weight 0: their means survive, and their squares underflow
 NO_VALUES = Moments(0, 0, 0, 0, 0, 0, False, 0, 1)
@@ -45,7 +45,7 @@ class Scaled(NamedTuple):
 
 def auto_gamma(variances: list[float], categories: list[Column]) -> float:
     variances = [variance for variance in variances if variance > 0]
-    impurities = [1 - (held**2).sum() for held in map(level_shares, categories) if len(held) > 1]
+    impurities = [1 - (held**2).sum() for held in map(known_shares, categories) if len(held) > 1]
     return float(np.mean(variances) / np.mean(impurities)) if variances and impurities else 1.0
 
 

@@ -14,14 +14,14 @@ from .votes import Vote, votes
 PLACE = 1.5
 
 
-def level_shares(column: Column) -> np.ndarray:
+def known_shares(column: Column) -> np.ndarray:
     counts = np.array(column.counts)
     return counts[counts > 0] / counts.sum()
 
 
 def entropy_weights(categories: list[Column]) -> dict[str, float]:
     redundancy = {
-        column.name: 1 + (held := level_shares(column)) @ np.log2(held) / len(held) for column in categories
+        column.name: 1 + (held := known_shares(column)) @ np.log2(held) / len(held) for column in categories
     }
     return {
         name: float(value * len(redundancy) / sum(redundancy.values())) for name, value in redundancy.items()

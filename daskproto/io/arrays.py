@@ -118,7 +118,7 @@ def from_xarray(dataset: Any, key: Collection[Any]) -> Table:
     return from_named(arrays, None if loaded else dataset.encoding.get("source"), loaded)
 
 
-def unpacked(array: Any) -> Any:
+def cf_decoded(array: Any) -> Any:
     """Give a zarr array as an xarray variable of the values that, by the CF conventions, it stands for."""
     import dask.array
     import xarray
@@ -145,7 +145,7 @@ def from_zarr_group(group: Any, named: Collection[Any]) -> Table:
         }
     else:
         arrays = {
-            name: unpacked(each) if CF_ATTRIBUTES & each.attrs.keys() else each
+            name: cf_decoded(each) if CF_ATTRIBUTES & each.attrs.keys() else each
             for name, each in arrays.items()
         }
     return from_named(arrays, getattr(group.store, "root", None))

@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ..schema.spelling import LETTERED_CODE, MARKERS
-from .listing import some
+from ..table.values import first_few
 
 TOP_ROWS = 100
 MOST_SUBHEADERS = 3
@@ -39,7 +39,7 @@ class Grid(Protocol):
 
 
 @dataclass(frozen=True)
-class Dialect:
+class FileDialect:
     """How the user says that a file was saved. Named as in `pandas.read_csv`."""
 
     sep: str | None = None
@@ -62,7 +62,7 @@ class Dialect:
         return frozenset(self.skiprows) if isinstance(self.skiprows, Iterable) else range(self.skiprows or 0)
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     grid: Grid
     names: list[str]
     n_named: int  # columns past this many have no name in the header, and go if they are empty
@@ -76,7 +76,7 @@ class Layout(NamedTuple):
         return (row for row in rows if row.fields and row.number not in self.skipped)
 
 
-def locate(layouts: Sequence[Layout], name: str, value: str) -> str:
+def locate(layouts: Sequence[FileLayout], name: str, value: str) -> str:
     """Say where a column first holds a value."""
     for layout in (each for each in layouts if name in each.names):
         place = layout.names.index(name)
@@ -86,12 +86,12 @@ def locate(layouts: Sequence[Layout], name: str, value: str) -> str:
     return f"holds {value[:60]!r}"
 
 
-def find_layout(grid: Grid, dialect: Dialect, known: Collection[str]) -> Layout:
+def find_layout(grid: Grid, dialect: FileDialect, known: Collection[str]) -> FileLayout:
     """Inspect the top of a file. A row that holds all the `known` names is the header."""
     top = read_top(grid, dialect)
     if dialect.header is None:
         names = [str(place) for place in range(next(len(row.fields) for row in top if row.filled))]
-        return Layout(grid, names, len(names), top[0], dialect.skipped, [])
+        return FileLayout(grid, names, len(names), top[0], dialect.skipped, [])
     header, notices = find_header(grid, top, dialect, known), []
     above, below = top[: top.index(header)], top[top.index(header) + 1 :]
     if titles := [" ".join(row.fields).strip()[:60] for row in above if row.filled]:
@@ -101,10 +101,12 @@ def find_layout(grid: Grid, dialect: Dialect, known: Collection[str]) -> Layout:
     given = [name or f"Unnamed: {place}" for place, name in enumerate(header.fields)]
     names = numbered(given)
     if renamed := [repr(new) for old, new in zip(given, names, strict=True) if new != old]:
-        notices.append(f"The header on {grid.place(header.line)} repeats names. They became {some(renamed)}.")
+        notices.append(
+            f"The header on {grid.place(header.line)} repeats names. They became {first_few(renamed)}."
+        )
     n_named = max(place for place, name in enumerate(header.fields) if name) + 1
     start = below[0] if below else Row(header.number + 1, 0, [])
-    layout = Layout(grid, names, n_named, start, {*dialect.skipped, *range(header.number)}, notices)
+    layout = FileLayout(grid, names, n_named, start, {*dialect.skipped, *range(header.number)}, notices)
     if dialect.header == "infer":
         refuse_subheaders(layout, [row for row in below if row.filled], len(above))
     return layout
@@ -121,7 +123,7 @@ def numbered(names: list[str]) -> list[str]:
     return unique
 
 
-def read_top(grid: Grid, dialect: Dialect) -> list[Row]:
+def read_top(grid: Grid, dialect: FileDialect) -> list[Row]:
     """Give the first rows that the options leave, with their fields stripped. At least one has a value."""
     passed, top, n_filled = dialect.header if isinstance(dialect.header, int) else 0, [], 0
     rows = (row for row in grid.rows() if row.fields and row.number not in dialect.skipped)
@@ -135,7 +137,7 @@ def read_top(grid: Grid, dialect: Dialect) -> list[Row]:
     return top
 
 
-def find_header(grid: Grid, top: list[Row], dialect: Dialect, known: Collection[str]) -> Row:
+def find_header(grid: Grid, top: list[Row], dialect: FileDialect, known: Collection[str]) -> Row:
     rows = [row for row in top if row.filled]
     if dialect.header != "infer":
         return rows[0]
@@ -171,7 +173,7 @@ def is_subheader(row: Row, columns: list[list[str]]) -> bool:
     return unlike > 1
 
 
-def refuse_subheaders(layout: Layout, rows: list[Row], header: int) -> None:
+def refuse_subheaders(layout: FileLayout, rows: list[Row], header: int) -> None:
     """Refuse the rows that survey tools put between the names and the answers."""
     later = [row.fields for row in rows[MOST_SUBHEADERS:] if len(row.fields) == len(layout.names)]
     columns = list(map(present, zip(*later, strict=True)))

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from fsspec.utils import glob_translate
 
+from ..table.values import first_few
 from .files import info_of, is_local
 from .formats import Format, format_by_name, format_of
 
@@ -30,10 +31,6 @@ VERSIONED = {
 class File(NamedTuple):
     path: str  # absolute, within its file system
     root: str  # the folder that it was listed from; `name=value` folders below that are columns
-
-
-def some(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3:,} more" if len(paths) > 3 else "")
 
 
 def natural_order(path: str) -> str:
@@ -73,7 +70,7 @@ def list_files(fs: Any, path: str) -> list[File]:
     named = {name for name in visible if format_by_name(name)}
     visible = [name for name in visible if name in named or found[name]["size"]]  # not markers of folders
     if skipped := [name for name in visible if NO_TABLE.search(name)]:
-        log.warning("Skipped files that hold no table: %s.", some(skipped))
+        log.warning("Skipped files that hold no table: %s.", first_few(skipped))
     tables = [name for name in visible if not NO_TABLE.search(name)]
     unknown = [name for name in tables if name not in named and not format_of(fs, name)]
     if len(tables) == len(unknown):
@@ -82,7 +79,7 @@ def list_files(fs: Any, path: str) -> list[File]:
         )
     if unknown:
         raise ValueError(
-            f"{path} holds files that are not named as tables: {some(unknown)}. "
+            f"{path} holds files that are not named as tables: {first_few(unknown)}. "
             "Rename or move them, or give a pattern that matches only the table's files."
         )
     return [File(name, root) for name in tables]
@@ -102,7 +99,7 @@ def list_table(fs: Any, paths: Sequence[str]) -> tuple[Format, list[File]]:
         form = (format_of(fs, path) or Format.TEXT) if path == root else format_by_name(path)
         by_format.setdefault(form or Format.PARQUET, []).append(path)
     if len(by_format) > 1:
-        kinds = " and ".join(f"{form} files ({some(paths)})" for form, paths in by_format.items())
+        kinds = " and ".join(f"{form} files ({first_few(paths)})" for form, paths in by_format.items())
         raise ValueError(f"The table mixes {kinds}. Give a pattern that matches one kind.")
     root = os.path.commonprefix([f"{file.root}/" for file in files]).rpartition("/")[0]
     return next(iter(by_format)), [File(file.path, root) for file in files]

@@ -19,7 +19,7 @@ from .delta import from_delta
 from .feather import from_feather
 from .files import filesystem, info_of, is_local
 from .formats import Format
-from .headers import Dialect
+from .headers import FileDialect
 from .listing import File, list_table, partition_values, shown_path
 from .parquet import from_parquet
 from .staging import recover
@@ -30,7 +30,7 @@ from .text.spool import from_text
 from .workbooks import from_workbooks
 
 log = logging.getLogger("daskproto")
-DIALECT, SPELLING = ([field.name for field in fields(group)] for group in (Dialect, Spelling))
+DIALECT, SPELLING = ([field.name for field in fields(group)] for group in (FileDialect, Spelling))
 READ_OPTIONS = (*DIALECT, *SPELLING, "missing", "storage_options")
 DIALECT_USED = {
     Format.TEXT: {"sep", "header", "skiprows", "encoding"},
@@ -40,7 +40,7 @@ DIALECT_USED = {
 
 
 class ReadOptions(NamedTuple):
-    dialect: Dialect
+    dialect: FileDialect
     spelling: Spelling
     storage: dict[str, Any] | None
 
@@ -53,7 +53,7 @@ class ReadOptions(NamedTuple):
         dialect, spelling = (
             {name: given[name] for name in names if name in given} for names in (DIALECT, SPELLING)
         )
-        return cls(Dialect(**dialect), Spelling(**spelling), given.get("storage_options"))
+        return cls(FileDialect(**dialect), Spelling(**spelling), given.get("storage_options"))
 
 
 def paths_in(data: Any) -> list[Any]:
@@ -124,7 +124,7 @@ def read_object(data: Any, choices: Choices) -> Table:
     if library == "zarr" and hasattr(data, "arrays"):
         return arrays.from_zarr_group(data, choices.named)
     if library == "zarr":
-        return arrays.from_dask_array(arrays.unpacked(data).data)
+        return arrays.from_dask_array(arrays.cf_decoded(data).data)
     if library == "dask" and hasattr(data, "columns"):
         return frames.from_dask_frame(data, choices)
     if library == "dask":

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 LOCK, MARKER = "lock", "marker"
 
 
-class Scratch:
+class ScratchFolder:
     """A folder that lasts as long as this object. Its lock tells other processes that it is in use."""
 
     def __init__(self, parent: Path, prefix: str, mode: int = 0o777) -> None:
@@ -43,7 +43,7 @@ def clear(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-def sweep(parent: Path, prefix: str) -> list[Path]:
+def clear_abandoned(parent: Path, prefix: str) -> list[Path]:
     """Clear away the scratch folders of killed runs, and give those that are in use."""
     in_use = []
     for name in os.listdir(parent):
@@ -70,7 +70,7 @@ def prefix_for(target: Path) -> str:
 def recover(target: Path) -> None:
     """Put back a `target` that a killed writer had moved aside."""
     if target.parent.is_dir():
-        sweep(target.parent, prefix_for(target))
+        clear_abandoned(target.parent, prefix_for(target))
 
 
 @contextmanager
@@ -79,9 +79,9 @@ def staging(target: Path) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)
     prefix = prefix_for(target)
     try:
-        scratch = Scratch(target.parent, prefix)
+        scratch = ScratchFolder(target.parent, prefix)
         try:
-            if sweep(target.parent, prefix) != [scratch.path]:
+            if clear_abandoned(target.parent, prefix) != [scratch.path]:
                 raise FileExistsError(f"Another process is writing {target}. Wait, or choose another path.")
             (scratch.path / "new").mkdir()
             yield scratch.path / "new"

@@ -15,7 +15,7 @@ from .files import info_of, is_local
 from .formats import check_whole, extra_library
 from .frames import to_arrow
 from .listing import File, partition_values
-from .whole import Arrays, from_whole
+from .whole import ColumnArrays, from_whole
 
 READERS = {
     ".sav": "read_sav",
@@ -27,7 +27,7 @@ READERS = {
 }
 
 
-def as_levels(values: pd.Series, labels: dict[Any, str], ordered: bool) -> pd.Series:
+def with_labels(values: pd.Series, labels: dict[Any, str], ordered: bool) -> pd.Series:
     """Put labels in place of codes. An order keeps the unused steps between its ends."""
     codes = set(values.dropna().unique())
     if ordered and codes and values.dtype.kind in "if":
@@ -37,17 +37,19 @@ def as_levels(values: pd.Series, labels: dict[Any, str], ordered: bool) -> pd.Se
     return values.map(levels).astype(pd.CategoricalDtype(list(dict.fromkeys(levels.values())), ordered))
 
 
-def as_array(values: pd.Series, labels: dict[Any, str], ordered: bool, wanted: Kind | None) -> pa.Array:
+def variable_as_array(
+    values: pd.Series, labels: dict[Any, str], ordered: bool, wanted: Kind | None
+) -> pa.Array:
     """Amounts often have a label or two, such as 97 for "or older", and they stay amounts."""
     if labels and wanted in (None, Kind.TEXT):
         codes = values.dropna().unique()
         if wanted or 2 * sum(code in labels for code in codes) > len(codes):
-            values = as_levels(values, labels, ordered)
+            values = with_labels(values, labels, ordered)
     array = to_arrow(values.array)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def read_file(fs: Any, path: str, encoding: str | None, choices: Choices) -> Arrays:
+def read_file(fs: Any, path: str, encoding: str | None, choices: Choices) -> ColumnArrays:
     pyreadstat = extra_library("pyreadstat", f"Reading {path}")
     stem, suffix = os.path.splitext(path)
     read, options = getattr(pyreadstat, READERS[suffix.lower()]), {"encoding": encoding} if encoding else {}
@@ -67,7 +69,7 @@ def read_file(fs: Any, path: str, encoding: str | None, choices: Choices) -> Arr
         raise ValueError(f"{path} cannot be read as a {suffix} file ({error}).{hint}") from None
     choices = choices.among(list(frame), {})
     return {
-        name: as_array(
+        name: variable_as_array(
             values,
             about.value_labels.get(about.variable_to_label.get(name), {}),
             about.variable_measure.get(name) == "ordinal",

@@ -8,9 +8,9 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .headers import Layout
+from .headers import FileLayout
 
-FEWEST_ROWS = 5  # below this, a row adds up the others by chance
+FEWEST_SUMMED = 5  # below this, a row adds up the others by chance
 Batches = Sequence[Callable[[], pa.RecordBatch]]  # each is read when it is called
 
 
@@ -29,9 +29,9 @@ def is_total(batches: Batches, name: str, value: float) -> bool:
     return math.isclose(math.fsum(sums), 2 * value, rel_tol=1e-4)
 
 
-def refuse_totals(layout: Layout, batches: Batches, n_rows: int) -> None:
+def refuse_totals(layout: FileLayout, batches: Batches, n_rows: int) -> None:
     """Refuse a last row of numbers and at most a label, if most of them are their columns' totals."""
-    enough = len(layout.names) > 1 and n_rows >= FEWEST_ROWS
+    enough = len(layout.names) > 1 and n_rows >= FEWEST_SUMMED
     if not enough or (rows := last_rows(batches, layout.names)) is None:
         return
     last = {name: value for name, value in rows[-1:].to_pylist()[0].items() if value is not None}

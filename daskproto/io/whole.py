@@ -14,10 +14,10 @@ from .files import stamp_files
 from .frames import ArrowPiece
 from .types import common_types
 
-Arrays = dict[str, pa.Array]
+ColumnArrays = dict[str, pa.Array]
 
 
-def from_whole(fs: Any, files: Mapping[str, Arrays], partitions: list[dict[str, str | None]]) -> Table:
+def from_whole(fs: Any, files: Mapping[str, ColumnArrays], partitions: list[dict[str, str | None]]) -> Table:
     """A column that is text in any file is text in all, to be typed over the whole table."""
     text = {name for arrays in files.values() for name in arrays if kind_of(arrays[name].type) is Kind.TEXT}
     pieces, sizes = {}, {}

@@ -15,10 +15,10 @@ from ..schema.choices import Choices
 from ..schema.text import Spelling, type_text
 from ..table.table import Table
 from .formats import check_whole, refuse_foreign
-from .headers import Dialect, Layout, Row, find_layout, locate
+from .headers import FileDialect, FileLayout, Row, find_layout, locate
 from .listing import File, partition_values
 from .totals import refuse_totals
-from .whole import Arrays, from_whole
+from .whole import ColumnArrays, from_whole
 
 log = logging.getLogger("daskproto")
 
@@ -87,7 +87,7 @@ def read_sheet(fs: Any, path: str, wanted: str | int | None) -> Sheet:
     return Sheet(path, sheet.name, sheet.to_python(skip_empty_area=False, empty_as_none=True))
 
 
-def as_array(cells: Sequence[Any]) -> pa.Array:
+def cells_as_array(cells: Sequence[Any]) -> pa.Array:
     """Keep the type that all of a column's cells have. A mix is text, which is then typed like any other."""
     types = set(map(type, cells)) - {type(None)}
     if types and types <= {int, float}:
@@ -100,17 +100,17 @@ def as_array(cells: Sequence[Any]) -> pa.Array:
     return pa.array([cell_text(cell) or None for cell in cells], pa.string())
 
 
-def arrays_of(sheet: Sheet, layout: Layout) -> Arrays:
+def arrays_of(sheet: Sheet, layout: FileLayout) -> ColumnArrays:
     numbers = range(layout.start.number, len(sheet.cells))
     rows = [sheet.cells[number] for number in numbers if number not in layout.skipped]
     columns = zip(*rows, strict=True) if rows else [()] * len(layout.names)
-    arrays = dict(zip(layout.names, map(as_array, columns), strict=True))
+    arrays = dict(zip(layout.names, map(cells_as_array, columns), strict=True))
     margins = [name for name in arrays if name.startswith("Unnamed: ") and arrays[name].type == pa.null()]
     return {name: array for name, array in arrays.items() if name not in margins}
 
 
 def from_workbooks(
-    fs: Any, files: list[File], dialect: Dialect, spelling: Spelling, choices: Choices
+    fs: Any, files: list[File], dialect: FileDialect, spelling: Spelling, choices: Choices
 ) -> Table:
     layouts, arrays = [], {}
     for path, _ in files:

@@ -22,7 +22,7 @@ class Index(NamedTuple):
     only: Array  # (category columns, cells) uint16: the cell's one code, or NO_LEVEL
 
 
-def build_index(
+def index_rows(
     axes: Sequence[Array], numbers: Sequence[Array], codes: Sequence[Array], cell_rows: int
 ) -> Index:
     """Cut rows into cells along `axes`, which are some of `numbers` on one scale, and describe each cell."""

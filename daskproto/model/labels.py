@@ -26,7 +26,7 @@ from .scoring import Scorer
 from .sheets import write_frame, write_rows
 
 PART = "labels-{:08}.parquet"
-SUFFIXES = (".parquet", ".csv")
+LABEL_SUFFIXES = (".parquet", ".csv")
 
 
 def write_prototypes(model: Model, path: Path) -> None:
@@ -42,7 +42,7 @@ def is_folder(path: str | os.PathLike[str]) -> bool:
 
 
 def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
-    if Path(path).suffix.lower() not in SUFFIXES and not is_folder(path):
+    if Path(path).suffix.lower() not in LABEL_SUFFIXES and not is_folder(path):
         raise ValueError(
             f"Labels are written as Parquet or CSV, so {path} must end in .parquet or .csv, "
             "or in / for a folder of Parquet parts."
@@ -152,10 +152,10 @@ def write_labels(
     )
     keys = Keys.of(table, key, keep, own_fields(names, splitter))
     labeller = Labeller(Scorer.of(table, encoder, pruning), model.prototypes, keys, names, splitter)
-    (write_parts if is_folder(path) else write_file)(labeller, table, encoder.names + keys.sources, path)
+    (write_parts if is_folder(path) else write_joined)(labeller, table, encoder.names + keys.sources, path)
 
 
-def write_file(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
+def write_joined(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
     with replacing(path) as target:
         if table.n_rows:
             run_pass(table, "write", columns, partial(labeller.spool, target), discard)

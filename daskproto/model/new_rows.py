@@ -31,7 +31,7 @@ HOLDS = {
 }
 
 
-def renamed(table: Table, own_names: dict[str, str]) -> Table:
+def with_names(table: Table, own_names: dict[str, str]) -> Table:
     """Give a table the columns named by the keys, each read from the column named by its value."""
     if all(new == old for new, old in own_names.items()):
         return table
@@ -122,9 +122,9 @@ def open_new_rows(
     choices = Choices.of(None if fitted.positional else fitted.only(names), **given)
     table = open_table(data, replace(choices, keep_all=keep_all), read_options)
     if table.schema.positional or (fitted.positional and not table.schema.columns.keys() >= set(clustered)):
-        table = renamed(table, by_position(table, objective))
+        table = with_names(table, by_position(table, objective))
     else:
-        table = renamed(table, by_name(table, names))
+        table = with_names(table, by_name(table, names))
     check_columns(
         table, [fitted.columns[name] for name in names if name in clustered or name in table.schema.columns]
     )

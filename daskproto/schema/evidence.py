@@ -19,7 +19,7 @@ EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234: a number under both deci
 FEW = 8
 
 
-class Trait(Enum):
+class Clue(Enum):
     MARKER = auto()  # NA, and the like
     POINT = auto()  # only a decimal point fits
     COMMA = auto()  # only a decimal comma fits
@@ -47,7 +47,7 @@ class Evidence:
     """How many values are of each kind, and the first value of each kind, trait and unit."""
 
     counts: Counter[Kind] = field(default_factory=Counter)
-    examples: dict[Kind | Trait, str] = field(default_factory=dict)
+    examples: dict[Kind | Clue, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # by sign; "" for a number without one
     few: dict[str, Kind] = field(default_factory=dict)  # up to FEW distinct values of each kind
 
@@ -57,10 +57,10 @@ class Evidence:
         examples, units = later.examples | self.examples, later.units | self.units
         return Evidence(self.counts + later.counts, examples, units, few)
 
-    def shows(self, *signs: Kind | Trait) -> bool:
+    def shows(self, *signs: Kind | Clue) -> bool:
         return any(sign in self.examples for sign in signs)
 
-    def note(self, values: pa.Array, masks: dict[Trait, Mask], among: Mask) -> None:
+    def note(self, values: pa.Array, masks: dict[Clue, Mask], among: Mask) -> None:
         for trait, mask in masks.items():
             if (found := mask & among).any():
                 self.examples[trait] = values[found.argmax()].as_py()
@@ -70,13 +70,13 @@ def add_evidence(parts: Sequence[dict[str, Evidence]]) -> dict[str, Evidence]:
     return {name: sum((part[name] for part in parts), Evidence()) for name in parts[0]}
 
 
-def tick_traits(values: pa.Array) -> dict[Trait, Mask]:
+def tick_traits(values: pa.Array) -> dict[Clue, Mask]:
     pairs = pc.extract_regex(values, r"^(?P<first>[1-9]|[1-3]\d)(?:,(?P<second>[1-9]|[1-3]\d))?$")
     first, second = (
         pc.utf8_lpad(pc.struct_field(pairs, name).fill_null(""), 1, "0").cast(pa.int8()).to_numpy()
         for name in ("first", "second")
     )
-    return {Trait.NO_TICKS: first == second, Trait.DESCENDING: (second > 0) & (second < first)}
+    return {Clue.NO_TICKS: first == second, Clue.DESCENDING: (second > 0) & (second < first)}
 
 
 def find_numbers(values: pa.Array, evidence: Evidence) -> Mask:
@@ -89,14 +89,14 @@ def find_numbers(values: pa.Array, evidence: Evidence) -> Mask:
     unsure = point & comma & (has_point | has_comma)
     fraction = (((point & has_point) | (comma & has_comma)) & ~unsure) | matches(bare, "[eEiI]")
     traits = {
-        Trait.POINT: point & ~comma,
-        Trait.COMMA: comma & ~point,
-        Trait.UNSURE_POINT: unsure & has_point,
-        Trait.UNSURE_COMMA: unsure & has_comma,
-        Trait.FRACTION: fraction,
-        Trait.NEGATIVE: matches(bare, "^-"),
-        Trait.LEADING_ZERO: matches(bare, r"^0\d+$"),
-        Trait.NOT_BINARY: ~matches(bare, "^[01]$"),
+        Clue.POINT: point & ~comma,
+        Clue.COMMA: comma & ~point,
+        Clue.UNSURE_POINT: unsure & has_point,
+        Clue.UNSURE_COMMA: unsure & has_comma,
+        Clue.FRACTION: fraction,
+        Clue.NEGATIVE: matches(bare, "^-"),
+        Clue.LEADING_ZERO: matches(bare, r"^0\d+$"),
+        Clue.NOT_BINARY: ~matches(bare, "^[01]$"),
         **tick_traits(values),
     }
     if (long := number & ~fraction & (pc.binary_length(bare).to_numpy() > 18)).any():
@@ -105,8 +105,8 @@ def find_numbers(values: pa.Array, evidence: Evidence) -> Mask:
             compare(digits, f"{bound:021}").to_numpy(False)
             for compare, bound in ((pc.greater_equal, 2**63), (pc.greater_equal, 2**64), (pc.equal, 2**63))
         )
-        traits[Trait.PAST_INT64] = long & past_63 & ~(at_63 & traits[Trait.NEGATIVE])
-        traits[Trait.PAST_UINT64] = long & past_64
+        traits[Clue.PAST_INT64] = long & past_63 & ~(at_63 & traits[Clue.NEGATIVE])
+        traits[Clue.PAST_UINT64] = long & past_64
     evidence.note(values, traits, number)
     numbers, signs = values.filter(number), pa.array([""]) if units is None else units.filter(number)
     evidence.units = {
@@ -122,12 +122,12 @@ def find_dates(values: pa.Array, evidence: Evidence) -> Mask:
     dates = spelling.Dates(values := values.filter(found))
     (one, day_first), (other, month_first) = dates.microseconds(True), dates.microseconds(False)
     traits = {
-        Trait.DAY_FIRST: ~month_first,
-        Trait.MONTH_FIRST: ~day_first,
-        Trait.EITHER_ORDER: day_first & month_first & (one != other),
-        Trait.TIME: dates.timed,
-        Trait.ZONE: dates.zoned,
-        Trait.NO_ZONE: ~dates.zoned,
+        Clue.DAY_FIRST: ~month_first,
+        Clue.MONTH_FIRST: ~day_first,
+        Clue.EITHER_ORDER: day_first & month_first & (one != other),
+        Clue.TIME: dates.timed,
+        Clue.ZONE: dates.zoned,
+        Clue.NO_ZONE: ~dates.zoned,
     }
     evidence.note(values, traits, day_first | month_first)
     found[np.flatnonzero(found)] = day_first | month_first
@@ -148,7 +148,7 @@ def examine(column: pa.Array) -> Evidence:
     counts, evidence = count_indices(indices, len(values))[:-1], Evidence()
     values = pc.utf8_trim_whitespace(values).fill_null("")
     markers = spelling.is_marker(values).to_numpy(zero_copy_only=False)
-    evidence.note(values, {Trait.MARKER: markers}, (pc.binary_length(values).to_numpy() > 0) & (counts > 0))
+    evidence.note(values, {Clue.MARKER: markers}, (pc.binary_length(values).to_numpy() > 0) & (counts > 0))
     words = ~markers & (counts > 0)  # until they prove to be something else
     found = {}
     rest = np.flatnonzero(words & matches(values, spelling.CANDIDATE))
@@ -165,7 +165,7 @@ def examine(column: pa.Array) -> Evidence:
     if words.any():
         some = values.take(np.flatnonzero(words)[:256])
         plain = ~matches(some, f"{spelling.LETTERED_CODE}|{spelling.TICKS}")
-        evidence.note(some, {Trait.WORD: plain}, plain)
+        evidence.note(some, {Clue.WORD: plain}, plain)
     return evidence
 
 
@@ -180,19 +180,19 @@ def has_leading_zero(column: pa.Array) -> bool:
     return bool((text[seconds[seconds < bounds[rows + 1]]] >= ord("0")).any())
 
 
-def plain_type(first: list[str]) -> tuple[pa.DataType, list[Kind | Trait], str]:
+def plain_type(first: list[str]) -> tuple[pa.DataType, list[Kind | Clue], str]:
     """Guess from a column's first values what Arrow could cast it to. Also give its signs and an example."""
     if re.match(r"\d{4}-\d\d-\d\d", example := first[0]):
         if ":" not in example:
-            return pa.date32(), [Kind.DATE, Trait.NO_ZONE], example
-        zone, trait = ("UTC", Trait.ZONE) if re.search(r":.*[-+Z]", example) else (None, Trait.NO_ZONE)
-        return pa.timestamp("us", zone), [Kind.DATE, trait, Trait.TIME], example
+            return pa.date32(), [Kind.DATE, Clue.NO_ZONE], example
+        zone, trait = ("UTC", Clue.ZONE) if re.search(r":.*[-+Z]", example) else (None, Clue.NO_ZONE)
+        return pa.timestamp("us", zone), [Kind.DATE, trait, Clue.TIME], example
     for example in first:
         if re.search("[.,]", example) and not re.match(EITHER_MARK, example):
-            mark = Trait.COMMA if "," in example else Trait.POINT
+            mark = Clue.COMMA if "," in example else Clue.POINT
             return (
                 pa.float64(),
-                [Kind.NUMBER, Trait.NOT_BINARY, Trait.FRACTION, Trait.NO_TICKS, mark],
+                [Kind.NUMBER, Clue.NOT_BINARY, Clue.FRACTION, Clue.NO_TICKS, mark],
                 example,
             )
     return pa.int64(), [Kind.NUMBER], first[0]
@@ -210,8 +210,8 @@ def cast_plain(column: pa.Array) -> tuple[pa.Array, Evidence] | None:
     dtype, signs, example = plain_type(first)
     if Kind.NUMBER in signs and has_leading_zero(column):
         return None
-    if Trait.COMMA in signs:
-        could_be_ticks = not tick_traits(pa.array(first))[Trait.NO_TICKS].any()
+    if Clue.COMMA in signs:
+        could_be_ticks = not tick_traits(pa.array(first))[Clue.NO_TICKS].any()
         if could_be_ticks or pc.any(pc.match_substring(column, ".")).as_py():
             return None
         column, first = pc.replace_substring(column, ",", "."), [text.replace(",", ".") for text in first]
@@ -230,11 +230,11 @@ def cast_plain(column: pa.Array) -> tuple[pa.Array, Evidence] | None:
     if dtype == pa.int64():
         low, high = (bound.as_py() for bound in pc.min_max(values).values())
         if low < 0:
-            evidence.examples[Trait.NEGATIVE] = str(low)
+            evidence.examples[Clue.NEGATIVE] = str(low)
         if low < 1 or high > 39:
-            evidence.examples[Trait.NO_TICKS] = str(low if low < 1 else high)
+            evidence.examples[Clue.NO_TICKS] = str(low if low < 1 else high)
         if low < 0 or high > 1:
-            evidence.examples[Trait.NOT_BINARY] = str(low if low < 0 else high)
+            evidence.examples[Clue.NOT_BINARY] = str(low if low < 0 else high)
     return values, evidence
 
 

@@ -12,15 +12,15 @@ from ..table.schema import Convention
 from ..table.values import Kind, try_cast
 from . import spelling
 from .choices import Choices
-from .evidence import FEW, FINDERS, Evidence, Trait
+from .evidence import FEW, FINDERS, Clue, Evidence
 from .faults import Unreadable
 
 Value = TypeVar("Value")
 TYPED_SHARE = 0.95
-KINDS = (*FINDERS, Kind.TEXT)
-MARKS = {Trait.POINT: ".", Trait.COMMA: ","}
-UNSURE = {".": Trait.UNSURE_POINT, ",": Trait.UNSURE_COMMA}
-ORDERS = {Trait.DAY_FIRST: True, Trait.MONTH_FIRST: False}
+READABLE = (*FINDERS, Kind.TEXT)
+MARKS = {Clue.POINT: ".", Clue.COMMA: ","}
+UNSURE = {".": Clue.UNSURE_POINT, ",": Clue.UNSURE_COMMA}
+ORDERS = {Clue.DAY_FIRST: True, Clue.MONTH_FIRST: False}
 BEING = {
     Kind.NUMBER: "is numeric",
     Kind.DATE: "holds dates",
@@ -55,7 +55,7 @@ TEXT = Reading(pa.string())
 
 def could_be_ticks(evidence: Evidence) -> bool:
     """Tell whether 1,2 may be a list of answers in a column, since no value there is only a number."""
-    return evidence.shows(Trait.COMMA) and not evidence.shows(Trait.NO_TICKS)
+    return evidence.shows(Clue.COMMA) and not evidence.shows(Clue.NO_TICKS)
 
 
 def shared_convention(columns: Iterable[Evidence], point_by_default: bool) -> Convention:
@@ -105,10 +105,10 @@ class Decision:
         if self.wanted is Kind.TEXT or (self.name in self.choices.categorical and could_be_ticks(evidence)):
             return TEXT
         if not counts and not self.wanted:
-            return TEXT if evidence.shows(Trait.MARKER) else Reading(pa.null())
+            return TEXT if evidence.shows(Clue.MARKER) else Reading(pa.null())
         if self.name in self.choices.key:
             return TEXT if counts[Kind.TEXT] else Reading(pa.int64())
-        commonest = max(KINDS, key=counts.__getitem__)
+        commonest = max(READABLE, key=counts.__getitem__)
         kind = self.wanted or commonest
         if not self.wanted and not self.plausible(kind):
             return TEXT
@@ -130,27 +130,27 @@ class Decision:
 
     def are_codes(self) -> bool:
         evidence, shows = self.evidence, self.evidence.shows
-        if shows(Trait.LEADING_ZERO) or (self.too_long() and not shows(Trait.FRACTION)):
+        if shows(Clue.LEADING_ZERO) or (self.too_long() and not shows(Clue.FRACTION)):
             return True
-        if shows(Trait.WORD, Trait.NEGATIVE) or any(evidence.units):
+        if shows(Clue.WORD, Clue.NEGATIVE) or any(evidence.units):
             return False
         lettered = sum(kind is Kind.TEXT for kind in evidence.few.values())
-        return lettered > (1 if shows(Trait.FRACTION) else 0)  # one among amounts may be a slip
+        return lettered > (1 if shows(Clue.FRACTION) else 0)  # one among amounts may be a slip
 
     def are_ticks(self) -> bool:
         """Lists such as 1,2 are no decimals, unless the user, the separator or another column says so."""
         commas = "," in (self.given.decimal, self.shared.decimal) or not self.point_by_default
-        return could_be_ticks(self.evidence) and not self.evidence.shows(Trait.DESCENDING) and not commas
+        return could_be_ticks(self.evidence) and not self.evidence.shows(Clue.DESCENDING) and not commas
 
     def too_long(self) -> bool:
         shows = self.evidence.shows
-        return shows(Trait.PAST_UINT64) or (shows(Trait.PAST_INT64) and shows(Trait.NEGATIVE))
+        return shows(Clue.PAST_UINT64) or (shows(Clue.PAST_INT64) and shows(Clue.NEGATIVE))
 
     def refuse_strays(self, kind: Kind) -> None:
         examples = dict(self.evidence.examples)
         if kind is Kind.BOOLEAN:  # 1 and 0 are true and false too
-            examples[Kind.NUMBER] = examples.get(Trait.NOT_BINARY, "")
-        others = [other for other in reversed(KINDS) if other is not kind and examples.get(other)]
+            examples[Kind.NUMBER] = examples.get(Clue.NOT_BINARY, "")
+        others = [other for other in reversed(READABLE) if other is not kind and examples.get(other)]
         if not others:
             return
         strays = [value for value, other in self.evidence.few.items() if other in others]
@@ -169,7 +169,7 @@ class Decision:
             raise Unreadable(self.name, f"mixes {what}: {{}} and {{}}", found[:2], advice)
 
     def settle(
-        self, option: str, proofs: dict[Trait, Value], given: Value | None, *hints: Value | None
+        self, option: str, proofs: dict[Clue, Value], given: Value | None, *hints: Value | None
     ) -> Value | None:
         """Give the convention that the values prove, unless it defies the `given` one; or else a hint."""
         for trait, proven in proofs.items():
@@ -189,14 +189,14 @@ class Decision:
             decimal = self.settle(
                 "decimal", MARKS, self.given.decimal, self.fitted.decimal, self.shared.decimal
             )
-            if not decimal and (shows(Trait.UNSURE_COMMA) or not self.point_by_default):
-                mark = "," if shows(Trait.UNSURE_COMMA) else "."
+            if not decimal and (shows(Clue.UNSURE_COMMA) or not self.point_by_default):
+                mark = "," if shows(Clue.UNSURE_COMMA) else "."
                 advice = f"Pass thousands={mark!r} or decimal={mark!r}"
                 raise Unreadable(self.name, "is ambiguous: {}", [examples[UNSURE[mark]]], advice)
             decimal = decimal or "."
-        if shows(Trait.FRACTION) or (decimal and shows(UNSURE[decimal])) or self.too_long():
+        if shows(Clue.FRACTION) or (decimal and shows(UNSURE[decimal])) or self.too_long():
             return Reading(pa.float64(), Convention(decimal))
-        return Reading(pa.uint64() if shows(Trait.PAST_INT64) else pa.int64(), Convention(decimal))
+        return Reading(pa.uint64() if shows(Clue.PAST_INT64) else pa.int64(), Convention(decimal))
 
     def as_date(self) -> Reading:
         examples, shows = self.evidence.examples, self.evidence.shows
@@ -204,10 +204,10 @@ class Decision:
             return Reading(self.fitted_type)
         self.refuse_mixture("day-first and month-first dates", [examples.get(trait) for trait in ORDERS])
         self.refuse_mixture(
-            "times with and without a zone", [examples.get(Trait.ZONE), examples.get(Trait.NO_ZONE)]
+            "times with and without a zone", [examples.get(Clue.ZONE), examples.get(Clue.NO_ZONE)]
         )
         dayfirst = None
-        if shows(*ORDERS, Trait.EITHER_ORDER):
+        if shows(*ORDERS, Clue.EITHER_ORDER):
             dayfirst = self.settle(
                 "dayfirst", ORDERS, self.given.dayfirst, self.fitted.dayfirst, self.shared.dayfirst
             )
@@ -216,12 +216,12 @@ class Decision:
                     "may have the day or the month first: {}",
                     "Pass dayfirst=True or dayfirst=False",
                 )
-                raise Unreadable(self.name, problem, [examples[Trait.EITHER_ORDER]], advice)
+                raise Unreadable(self.name, problem, [examples[Clue.EITHER_ORDER]], advice)
         # Times without a zone are in the model's. UTC may only stand for the offsets of a text file, though.
         zone, convention = getattr(self.fitted_type, "tz", None), Convention(dayfirst=dayfirst)
-        if shows(Trait.ZONE) or zone not in (None, "UTC"):
+        if shows(Clue.ZONE) or zone not in (None, "UTC"):
             return Reading(pa.timestamp("us", zone or "UTC"), convention)
-        return Reading(pa.timestamp("us") if shows(Trait.TIME) else pa.date32(), convention)
+        return Reading(pa.timestamp("us") if shows(Clue.TIME) else pa.date32(), convention)
 
     def notices(self, reading: Reading) -> list[str]:
         """Tell of the choices that the user might not expect."""
@@ -233,28 +233,28 @@ class Decision:
             if expected or not counts[kind] or 2 * counts[kind] < counts.total():
                 return []
             if not counts[Kind.TEXT] and self.are_ticks():
-                value = examples[Trait.COMMA]
+                value = examples[Clue.COMMA]
                 return [f"{start} as lists of answers, such as {value!r}. For decimals, pass decimal=','."]
-            causes: tuple[Kind | Trait, ...] = (
-                *reversed(KINDS),
-                Trait.LEADING_ZERO,
-                Trait.PAST_UINT64,
-                Trait.PAST_INT64,
+            causes: tuple[Kind | Clue, ...] = (
+                *reversed(READABLE),
+                Clue.LEADING_ZERO,
+                Clue.PAST_UINT64,
+                Clue.PAST_INT64,
             )
             value = next(examples[cause] for cause in causes if shows(cause) and cause is not kind)
             return [f"{start} as text, not as {kind}s, because of values such as {value[:60]!r}."]
         notices = [f"{start} as numbers, without the sign {sign!r}." for sign in self.evidence.units if sign]
         if decimal and not self.given.decimal and not shows(*MARKS):
-            surprising = [Trait.UNSURE_COMMA] if decimal == "." else UNSURE.values()
+            surprising = [Clue.UNSURE_COMMA] if decimal == "." else UNSURE.values()
             doubtful = [sign for sign in surprising if shows(sign)]
             notices += [
                 f"{start} with decimal={decimal!r}, as in {examples[sign]!r}." for sign in doubtful[:1]
             ]
         if could_be_ticks(self.evidence) and not self.given.decimal and not self.wanted:
             notices.append(
-                f"{start} with decimal=',', as in {examples[Trait.COMMA]!r}. If those are lists of "
+                f"{start} with decimal=',', as in {examples[Clue.COMMA]!r}. If those are lists of "
                 f"answers, pass categorical={[self.name]}."
             )
-        if self.given.dayfirst is None and shows(Trait.EITHER_ORDER) and not shows(*ORDERS):
+        if self.given.dayfirst is None and shows(Clue.EITHER_ORDER) and not shows(*ORDERS):
             notices.append(f"{start} with dayfirst={dayfirst}, like the other dates.")
         return notices

@@ -41,7 +41,7 @@ def is_constant(column: Column, folding: bool) -> bool:
     return sum(count > 0 for count in column.tidied(folding).counts) == 1
 
 
-def as_flag(column: Column) -> Column:
+def as_binary(column: Column) -> Column:
     """Give a column of zeros and ones its levels, which its moments imply."""
     assert column.moments
     level = int if pa.types.is_integer(column.type) else float
@@ -60,7 +60,7 @@ def infer(table: Table, column: Column, folding: bool) -> Column:
     textual = (column.kind is Kind.TEXT and not column.ordered) or (whole and holds_codes(column))
     coded = not column.ordered and (textual or column.dictionary or column.kind is Kind.BOOLEAN)
     if whole and not coded and moments and 0 <= moments.low <= moments.high <= 1:
-        column, coded = as_flag(column), True
+        column, coded = as_binary(column), True
     column = replace(column, usage=Usage.CATEGORICAL if coded else Usage.NUMERIC)
     if not n_values:
         return replace(column, reason=Reason.EMPTY)

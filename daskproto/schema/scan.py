@@ -77,7 +77,7 @@ def scan(table: Table, measures: Sequence[Measure], weighted: bool = False) -> l
     return finished(measures, totals, sample if weighted else replace(sample, weights=None), table.n_rows)
 
 
-def add_rows(
+def scan_appended(
     table: Table, measures: Sequence[Measure], sample: Chunk, sampled: Array, n_before: int
 ) -> tuple[list[Column], Chunk]:
     """Add a table's rows to what is known of the columns, and its `sampled` rows to their sample."""

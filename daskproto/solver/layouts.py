@@ -6,7 +6,7 @@ import numpy as np
 
 from ..kernels.arrays import Array, Block, Cells, Metric, allocate, tiles_for
 from ..kernels.cells import describe_runs
-from ..kernels.index import Index, build_index
+from ..kernels.index import Index, index_rows
 from ..kernels.lanes import TILE
 from ..kernels.tiles import gather, group
 
@@ -58,7 +58,7 @@ def index_block(block: Block, metric: Metric, cell_rows: int) -> Layout:
         [values[:, column].reshape(-1)[: block.n_rows] for column in range(values.shape[1])]
         for values in (block.numbers, block.codes)
     )
-    return by_cell(build_index(numbers, numbers, codes, cell_rows), own_bits(metric), cell_rows)
+    return by_cell(index_rows(numbers, numbers, codes, cell_rows), own_bits(metric), cell_rows)
 
 
 def own_bits(metric: Metric) -> Array:

@@ -23,7 +23,7 @@ def pairs(apart: Array) -> Array:
     return apart[np.triu_indices(len(apart), 1)] if len(apart) > 1 else apart[0]
 
 
-def spaced(apart: Array, threshold: float, k: int) -> list[int]:
+def far_apart(apart: Array, threshold: float, k: int) -> list[int]:
     """Take up to `k` rows in order, each farther than `threshold` from those before."""
     free = np.ones(len(apart), bool)
     taken: list[int] = []
@@ -48,7 +48,7 @@ def by_density(points: Points, metric: Metric, k: int | None) -> Prototypes:
         gaps = scores[peaks[1:-1]] / scores[peaks[2:]]
         return points.take(order[peaks[: 2 + gaps.argmax() if len(gaps) else 2]]).prototypes(metric)
     for threshold in [*(among.mean() * 0.9 ** np.arange(60)), 0]:
-        if len(taken := spaced(apart, threshold, k)) == k:
+        if len(taken := far_apart(apart, threshold, k)) == k:
             break
     return points.take(order[taken]).prototypes(metric)
 

@@ -17,7 +17,7 @@ from .pruning import PrunedRows, Pruning
 from .rows import Indexed, Method, costliest, nearest, totals_of
 from .seeding import coreset, many_seeds
 
-MOST_COUNTS = 2**23  # level counts held densely while summarising
+MOST_DENSE_COUNTS = 2**23  # level counts held densely while summarising
 
 
 class Members(NamedTuple):
@@ -49,7 +49,7 @@ class Reduced(NamedTuple):
 
 
 def affordable(count: int, k: int, metric: Metric) -> int:
-    return max(k, min(count, MOST_COUNTS // max(metric.offsets[-1], 1)))
+    return max(k, min(count, MOST_DENSE_COUNTS // max(metric.offsets[-1], 1)))
 
 
 def place_centres(rows: GroupedRows | PrunedRows, seeds: Prototypes, iterations: int) -> Prototypes:

@@ -12,7 +12,7 @@ from typing import Any
 
 log = logging.getLogger("daskproto")
 MOST_TICKS = 200
-PATIENCE = 5  # seconds between looks at whether a cluster still has workers
+POLL_SECONDS = 5  # seconds between looks at whether a cluster still has workers
 NO_PACKAGE = "daskproto is not installed on {}. Install it wherever the scheduler and the workers run."
 
 
@@ -109,14 +109,14 @@ def in_task() -> bool:
         return False
 
 
-def finished(client: Any, futures: list[Any]) -> Iterator[Any]:
+def when_done(client: Any, futures: list[Any]) -> Iterator[Any]:
     """Give each future once it is done, and say so when there is no worker to do the rest."""
     from distributed import wait
 
     pending, told = set(futures), False
     while pending:
         try:
-            done, pending = wait(pending, PATIENCE, "FIRST_COMPLETED")
+            done, pending = wait(pending, POLL_SECONDS, "FIRST_COMPLETED")
         except TimeoutError:
             idle = not client.nthreads()
             if idle and not told:
@@ -138,7 +138,7 @@ def compute_on(client: Any, result: Any, steps: Sequence[Any], advance: Callable
     try:
         # A task that waits has to give up its thread, or the work that it waits for may never get one.
         with worker_client() if in_task() else nullcontext():
-            for future in finished(client, futures):
+            for future in when_done(client, futures):
                 if future is futures[0] or future.status == "error":
                     value = future.result()
                 else:

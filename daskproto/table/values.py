@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from ..kernels.arrays import Array, allocate
 
+MOST_NAMED = 6  # in a message
 TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # Text that pandas reads as missing. A text file keeps it in a column of words, since NA is Namibia.
 PANDAS_MARKERS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan"}
@@ -202,3 +203,8 @@ def shown(values: Any, dtype: pa.DataType, spread: bool = False) -> Any:
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def first_few(items: Sequence[str], between: str = ", ") -> str:
+    more = f" and {len(items) - MOST_NAMED:,} more" if len(items) > MOST_NAMED else ""
+    return between.join(items[:MOST_NAMED]) + more

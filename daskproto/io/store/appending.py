@@ -17,7 +17,7 @@ import numpy as np
 from ...schema.blanks import weigh_blank_rows
 from ...schema.choices import Choices
 from ...schema.roles import assign_roles, still_holds
-from ...schema.scan import add_rows, measures_kept
+from ...schema.scan import measures_kept, scan_appended
 from ...table.chunk import Chunk, Columns
 from ...table.column import Reason, Usage
 from ...table.passes import discard, run_pass
@@ -106,7 +106,9 @@ def extend(store: Store, new: Table, given: Given, arrays: Arrays) -> bool:
     stored_sample = store.read_sample()
     sample = Chunk(stored_sample, len(sample_rows(store.n_rows))).take(kept, stored_sample)
     measures = [measure for column in old.schema.columns.values() for measure in measures_kept(column)]
-    columns, sample = add_rows(new, measures, sample, rows[rows >= store.n_rows] - store.n_rows, store.n_rows)
+    columns, sample = scan_appended(
+        new, measures, sample, rows[rows >= store.n_rows] - store.n_rows, store.n_rows
+    )
     schema = replace(old.schema.updated(columns), missing=new.schema.missing)
     roles_hold = all(still_holds(each, n_rows, given.categorical, given.folding) for each in columns)
     if not roles_hold or (layout := extended_layout(old.layout, schema)) is None:

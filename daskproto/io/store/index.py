@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...kernels.arrays import Array, allocate
-from ...kernels.index import CELL_ROWS, Index, build_index, describe_cells
+from ...kernels.index import CELL_ROWS, Index, describe_cells, index_rows
 from ...table.chunk import Chunk
 from ...table.column import Column, Usage
 from .layout import Stored
@@ -133,7 +133,7 @@ class StoredIndex:
         if self.lies_in_cells(axes):
             index = describe_cells(np.arange(chunk.n_rows, dtype=np.uint32), numbers, codes, self.cell_rows)
         else:
-            index = build_index([standardised(*axis) for axis in axes], numbers, codes, self.cell_rows)
+            index = index_rows([standardised(*axis) for axis in axes], numbers, codes, self.cell_rows)
         self.arrays.write("order", chunk.start, index.order)
         for name, (shape, dtype) in self.shapes(chunk_rows).items():
             if shape[0]:

@@ -21,7 +21,7 @@ from ...schema.text import Spelling, Typing, decide
 from ...table.scheduling import require_visible
 from ...table.values import Kind, decoded, kind_of
 from ..files import is_local
-from ..headers import Dialect, Layout, find_layout, locate
+from ..headers import FileDialect, FileLayout, find_layout, locate
 from ..listing import File, partition_values
 from ..totals import refuse_totals
 from ..types import check_same_names
@@ -30,7 +30,7 @@ from .sniffing import sniff
 from .splitting import TextFile
 
 THREADS = min(pa.cpu_count(), 8)
-Found = dict[str, Evidence]
+Surveyed = dict[str, Evidence]
 
 
 def cast_wrongly(part: Part, readings: dict[str, Reading]) -> bool:
@@ -61,7 +61,7 @@ def without_blanks(column: pa.Array) -> pa.Array:
 
 class Opened(NamedTuple):
     file: TextFile
-    layout: Layout
+    layout: FileLayout
     partition: dict[str, str | None]  # more columns, from the names of the folders above the file
 
     @property
@@ -73,7 +73,7 @@ class Opened(NamedTuple):
 class Parser:
     fs: Any
     files: list[File]
-    dialect: Dialect
+    dialect: FileDialect
     spelling: Spelling
     choices: Choices
     folder: Path
@@ -114,7 +114,7 @@ class Parser:
         notices = [notice for layout in layouts for notice in layout.notices]
         return typing._replace(notices=notices + typing.notices), list(parts)
 
-    def spool(self, pool: Executor, number: int, opened: Opened) -> tuple[list[Part], Found]:
+    def spool(self, pool: Executor, number: int, opened: Opened) -> tuple[list[Part], Surveyed]:
         """Split one file on this thread, while the pool looks at its batches and writes them."""
         file, layout, _ = opened
         unbroken = layout.start.fields and max(layout.skipped, default=-1) < layout.start.number
@@ -130,11 +130,11 @@ class Parser:
 
     def spool_batches(
         self, pool: Executor, prefix: str, opened: Opened, batches: Iterator[pa.RecordBatch]
-    ) -> tuple[list[Part], Found]:
-        running: deque[Future[tuple[Part, Found]]] = deque()
+    ) -> tuple[list[Part], Surveyed]:
+        running: deque[Future[tuple[Part, Surveyed]]] = deque()
         parts, evidence = [], dict.fromkeys(opened.columns, Evidence())
 
-        def finish_one() -> Found:
+        def finish_one() -> Surveyed:
             part, found = running.popleft().result()
             parts.append(part)
             return add_evidence([evidence, found])
@@ -149,7 +149,7 @@ class Parser:
             evidence = finish_one()
         return parts, evidence
 
-    def spool_batch(self, opened: Opened, batch: pa.RecordBatch, path: Path) -> tuple[Part, Found]:
+    def spool_batch(self, opened: Opened, batch: pa.RecordBatch, path: Path) -> tuple[Part, Surveyed]:
         texts = dict(zip(opened.layout.names, batch.columns, strict=True))
         texts |= {
             name: pa.repeat(pa.scalar(value, pa.string()), len(batch))

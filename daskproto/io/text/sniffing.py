@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ..formats import refuse_foreign
-from ..headers import TOP_ROWS, VALUE, Dialect
+from ..headers import TOP_ROWS, VALUE, FileDialect
 from .splitting import TextFile
 from .unpacking import unpacked
 
@@ -38,7 +38,7 @@ def check_text(file: TextFile) -> None:
         raise ValueError(f"{file.path} is neither text, nor named as a format that daskproto reads.")
 
 
-def sniff(fs: Any, path: str, dialect: Dialect) -> tuple[TextFile, Dialect]:
+def sniff(fs: Any, path: str, dialect: FileDialect) -> tuple[TextFile, FileDialect]:
     """Give the file with its separator, and a dialect that skips Excel's `sep=` line."""
     check_text(file := TextFile(fs, path, dialect.encoding))
     kept = (line for number, line in enumerate(file.lines()) if number not in dialect.skipped)

@@ -19,22 +19,22 @@ from ...table.source import Source
 from ...table.table import Table
 from ..files import stamp_files
 from ..frames import ArrowPiece
-from ..headers import Dialect
+from ..headers import FileDialect
 from ..listing import File
-from ..staging import Scratch, sweep
+from ..staging import ScratchFolder, clear_abandoned
 from .parse import Parser
 
 LARGEST_PARSED_HERE = 2**24  # bytes; a smaller file is not worth a trip to a worker
 PREFIX = "daskproto-"
 # The last spool that this process had to make again, by the folder of the first.
-remade: dict[Path, Scratch] = {}
+remade: dict[Path, ScratchFolder] = {}
 remaking = threading.Lock()
 
 
-def new_scratch(parent: Path | None = None) -> Scratch:
+def new_scratch(parent: Path | None = None) -> ScratchFolder:
     folder = parent or Path(tempfile.gettempdir())
-    sweep(folder, PREFIX)
-    return Scratch(folder, PREFIX, 0o700)
+    clear_abandoned(folder, PREFIX)
+    return ScratchFolder(folder, PREFIX, 0o700)
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Spool:
     """A scratch folder, and how to fill it. A copy that outlives the folder parses the files again."""
 
     parser: Parser
-    scratch: Scratch | None
+    scratch: ScratchFolder | None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"scratch": None}
@@ -73,7 +73,12 @@ class SpooledPiece:
 
 
 def from_text(
-    fs: Any, files: list[File], dialect: Dialect, spelling: Spelling, choices: Choices, beside: Path | None
+    fs: Any,
+    files: list[File],
+    dialect: FileDialect,
+    spelling: Spelling,
+    choices: Choices,
+    beside: Path | None,
 ) -> Table:
     paths = [file.path for file in files]
     watch, scratch = partial(stamp_files, fs, paths), new_scratch(beside)

@@ -10,9 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...table.values import first_few
 from ..files import is_local
 from ..formats import Format, format_by_name
-from ..listing import HIDDEN, NO_TABLE, some
+from ..listing import HIDDEN, NO_TABLE
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".xz": "xz", ".zip": "zip"}
 READ_AHEAD = 2**22  # bytes, on an object store
@@ -23,7 +24,7 @@ def only_table(archive: zipfile.ZipFile, path: str) -> Any:
     tables = [name for name in files if not HIDDEN.search(name) and not NO_TABLE.search(name)]
     if len(tables) != 1 or format_by_name(tables[0]) not in (Format.TEXT, None):
         raise ValueError(
-            f"{path} holds {some(tables or files) or 'nothing'}, but a zip archive is read only if it "
+            f"{path} holds {first_few(tables or files) or 'nothing'}, but a zip archive is read only if it "
             "holds one text file. Unpack it."
         )
     try:

@@ -35,7 +35,7 @@ def least(costs: list[Sql], function: str) -> Sql:
     return exp.Anonymous(this=function, expressions=copies) if len(copies) > 1 else copies[0]
 
 
-def nearest(model: Model, encoding: Encoding) -> Sql:
+def nearest_cluster(model: Model, encoding: Encoding) -> Sql:
     encoder, table = model.objective.encoder, level_costs(model.prototypes, model.metric)
     unseen = np.repeat(table[:, model.metric.offsets[1:] - 1], np.diff(model.metric.offsets), axis=1)
     n_terms = np.count_nonzero(table != unseen) + model.prototypes.k * len(encoder.owners) + table.shape[1]
@@ -99,7 +99,7 @@ def to_sql(model: Model, table: str, dialect: str) -> str:
     if (chosen := DIALECTS.get(str(dialect).lower())) is None:
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}.")
     source, encoding = table_named(table), Encoding(model.objective, chosen)
-    results = {"cluster": (cluster := encoding.named(nearest(model, encoding)))}
+    results = {"cluster": (cluster := encoding.named(nearest_cluster(model, encoding)))}
     if model.renamed:
         taken = "name" in map(str.lower, model.objective.schema.columns)
         results["cluster_name" if taken else "name"] = switch(
