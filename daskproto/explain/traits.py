@@ -1,6 +1,7 @@
 """What sets each cluster apart, in words, and without saying one fact twice."""
 
 import math
+import re
 import textwrap
 from collections import Counter
 from functools import cache, partial
@@ -21,6 +22,7 @@ MOST_TRAITS = 5
 LONGEST_COLUMN = 56  # characters of a column's name
 YES, NO = {"yes", "y", "true", "t", "1"}, {"no", "n", "false", "f", "0"}
 VAGUE = {"none", "other", "unknown", "high", "medium", "low", "never", "always", "sometimes", "(missing)"}
+QUESTION = re.compile(r"(?:(?:do|did|are|have|would) you (?:ever |have )?(?:an? )?)?(.+)\?", re.IGNORECASE)
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
@@ -51,7 +53,9 @@ def brief(text: str, width: int) -> str:
 
 
 def shortened(text: str, width: int) -> str:
-    return brief(" ".join(text.replace("_", " ").split()), width)
+    words = " ".join(text.replace("_", " ").split())
+    asked = QUESTION.fullmatch(words)
+    return brief(asked[1] if asked else words, width)
 
 
 class Traits:

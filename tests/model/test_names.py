@@ -102,3 +102,13 @@ def test_csv_keeps_every_kind_of_column_and_runs_none():
     assert found["x"].tolist() == [-1.5, 2, 3, 4] and found["tags"][3] == "[2, 3]"
     assert pd.to_timedelta(found["took"]).tolist() == frame["took"].tolist()
     assert pd.to_datetime(found["at"]).tolist() == frame["at"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("question", "asked"),
+    [("Do you ever gamble?", "gamble"), ("Do you have a car?", "car"), ("Pets?", "Pets")],
+)
+def test_a_question_is_named_by_what_it_asks(question, asked):
+    answers = ["Yes"] * 60 + ["No"] * 40
+    model = dp.KPrototypes(2, random_state=0).fit(pd.DataFrame({question: answers}))
+    assert model.names_ == [asked.capitalize(), f"No {asked}"]
