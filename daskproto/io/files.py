@@ -2,11 +2,28 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import fsspec
+
+# A protocol, or a chain of them as in filecache::s3://. One letter would be a Windows drive, and one
+# slash is enough because a Path turns s3://lake into s3:/lake.
+ADDRESS = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+:[/\\]")
+LOCAL_PROTOCOL = re.compile(r"^(file|local):(//(localhost(?=/))?|(?=/))")
+
+
+def local_output(path: str | os.PathLike[str]) -> Path:
+    """Give the absolute path that an output goes to, with links followed. A remote address is refused."""
+    name = LOCAL_PROTOCOL.sub("", os.fspath(path))
+    if ADDRESS.match(name):
+        raise ValueError(
+            f"{path} is a remote address, and only a store can be written to one. "
+            "Write to a local path, and copy the result there."
+        )
+    return Path(name).expanduser().resolve()
 
 
 def filesystem(path: Any, storage_options: dict[str, Any] | None = None) -> tuple[Any, str]:
@@ -23,7 +40,8 @@ def filesystem(path: Any, storage_options: dict[str, Any] | None = None) -> tupl
 
 
 def is_local(fs: Any) -> bool:
-    return "file" in fs.protocol
+    protocols = [fs.protocol] if isinstance(fs.protocol, str) else fs.protocol
+    return "file" in protocols
 
 
 def digest(*parts: Any) -> str:

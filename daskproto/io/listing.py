@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from fsspec.utils import glob_translate
 
 from ..table.values import first_few
-from .files import info_of, is_local
+from .files import info_of, is_local, local_output
 from .formats import Format, format_by_name, format_of
 
 log = logging.getLogger("daskproto")
@@ -142,7 +142,7 @@ def would_be_listed(output: Path, given: str) -> bool:
 
 def protect(inputs: Sequence[str], path: str | os.PathLike[str]) -> None:
     """Refuse an output that would replace or join one of the `inputs`: absolute paths and patterns."""
-    output = Path(path).expanduser().resolve()
+    output = local_output(path)
     for given in inputs:
         if output.exists() and os.path.exists(given) and output.samefile(given):
             raise ValueError(f"{path} is an input, and would be overwritten. Choose another output.")

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from .files import local_output
+
 LOCK, MARKER = "lock", "marker"
 
 
@@ -122,7 +124,7 @@ def publish(new: Path, names: Sequence[str]) -> None:
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a path to write a file at; the whole file then takes the place of `path`."""
-    target = Path(path).expanduser().resolve()
+    target = local_output(path)
     if target.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Give the name of a file.")
     with staging(target) as new:
@@ -133,7 +135,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 @contextmanager
 def staging_in(folder: str | os.PathLike[str], names: Sequence[str]) -> Iterator[Path]:
     """Give a folder to write these files in; all of them then go into `folder`, which may hold others."""
-    target = Path(folder).expanduser().resolve()
+    target = local_output(folder)
     if target.is_file():
         raise FileExistsError(f"{folder} is a file. Give a folder for the results.")
     existed = target.is_dir()
