@@ -11,7 +11,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 from ..schema.spelling import LETTERED_CODE, MARKERS
 from ..table.values import first_few
 
-TOP_ROWS = 100
+TOP_ROWS = 100  # with a value, from which the layout is judged
+MOST_SEARCHED_ROWS = 10_000  # for those, blank ones included; a tiny compressed file can hold millions
 MOST_SUBHEADERS = 3
 FEWEST_TO_RECUR = 10  # rows, among which the levels of a category show as such
 VALUE = re.compile(r"[-+$€£]?[.,]?\d[-+\d.,:/ eETZ%€]*|true|false", re.IGNORECASE)  # roughly, no word
@@ -106,7 +107,10 @@ def find_layout(grid: Grid, dialect: FileDialect, known: Collection[str]) -> Fil
         )
     n_named = max(place for place, name in enumerate(header.fields) if name) + 1
     start = below[0] if below else Row(header.number + 1, 0, [])
-    layout = FileLayout(grid, names, n_named, start, {*dialect.skipped, *range(header.number)}, notices)
+    skipped: Collection[int] = range(header.number)
+    if max(dialect.skipped, default=0) > header.number:
+        skipped = {*skipped, *dialect.skipped}
+    layout = FileLayout(grid, names, n_named, start, skipped, notices)
     if dialect.header == "infer":
         refuse_subheaders(layout, [row for row in below if row.filled], len(above))
     return layout
@@ -125,12 +129,29 @@ def numbered(names: list[str]) -> list[str]:
 
 def read_top(grid: Grid, dialect: FileDialect) -> list[Row]:
     """Give the first rows that the options leave, with their fields stripped. At least one has a value."""
-    passed, top, n_filled = dialect.header if isinstance(dialect.header, int) else 0, [], 0
-    rows = (row for row in grid.rows() if row.fields and row.number not in dialect.skipped)
-    for row in islice(rows, passed, None):
-        top.append(row._replace(fields=[field.strip() for field in row.fields]))
-        if row.filled and (n_filled := n_filled + 1) == TOP_ROWS:
+    passed = dialect.header if isinstance(dialect.header, int) else 0
+    rows = (row for row in grid.rows() if row.number not in dialect.skipped)
+    top: list[Row] = []
+    n_passed = 0
+    n_filled = 0
+    n_blank = 0
+    for row in rows:
+        if row.fields and n_passed < passed:
+            n_passed += 1
+            continue
+        if row.fields:
+            top.append(row._replace(fields=[field.strip() for field in row.fields]))
+        if row.filled:
+            n_filled += 1
+        else:
+            n_blank += 1
+        if n_filled == TOP_ROWS or n_blank == MOST_SEARCHED_ROWS:
             break
+    if not n_filled and n_blank == MOST_SEARCHED_ROWS:
+        raise ValueError(
+            f"{grid.path} starts with {MOST_SEARCHED_ROWS:,} blank rows or more. "
+            "Remove them, or pass their number as skiprows."
+        )
     if not n_filled:
         below = " below the rows that skiprows and header pass over" if dialect.skipped or passed else ""
         raise ValueError(f"{grid.path} is empty{below}.")

@@ -4,11 +4,11 @@ import csv
 import os
 import re
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from ..formats import refuse_foreign
-from ..headers import TOP_ROWS, VALUE, FileDialect
+from ..headers import MOST_SEARCHED_ROWS, TOP_ROWS, VALUE, FileDialect
 from .splitting import TextFile
 from .unpacking import unpacked
 
@@ -42,8 +42,11 @@ def sniff(fs: Any, path: str, dialect: FileDialect) -> tuple[TextFile, FileDiale
     """Give the file with its separator, and a dialect that skips Excel's `sep=` line."""
     check_text(file := TextFile(fs, path, dialect.encoding))
     kept = (line for number, line in enumerate(file.lines()) if number not in dialect.skipped)
-    head = "".join(line[: 2**16] for line in islice(kept, TOP_ROWS))
-    announced = re.match(r'"?sep=([\t -~])"?[,;]*[\r\n]', head)
+    searched = islice(kept, MOST_SEARCHED_ROWS)
+    first = next(searched, "")
+    announced = re.match(r'"?sep=([\t -~])"?[,;]*[\r\n]', first)
+    filled = (line for line in chain([first], searched) if line.strip())
+    head = "".join(line[: 2**16] for line in islice(filled, TOP_ROWS))
     unquoted = re.sub(r'(?<![^\t;,| \r\n])(?:"[^"]*")+', '"', head)
     lines = [line for line in re.split("[\r\n]", unquoted) if line.strip()]
     sep = dialect.sep or (announced[1] if announced else sniff_separator(path, lines))

@@ -1,6 +1,5 @@
-"""Splitting a text file into fields: by Arrow where it can, and by the csv module, which counts lines."""
+"""Splitting a text file into fields: by Arrow where it can, and else line by line."""
 
-import csv
 import io
 import os
 import re
@@ -12,13 +11,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..headers import Row
+from .fields import FieldSplitter
 from .unpacking import unpacked
 
 BATCH_BYTES = 8 * 2**20
 MOST_ROW_BYTES = 16 * 2**20
 ENCODING_HINT = "Pass the file's encoding, such as encoding='cp1252' for a Western European Windows."
-END = "\uffff"  # a line after the last, which only an unclosed quote takes in
-csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
 
 
 class TextFile(NamedTuple):
@@ -50,27 +48,28 @@ class TextFile(NamedTuple):
 
     def rows(self) -> Iterator[Row]:
         """Split slowly: for the top of a file, for messages, and for what Arrow refuses."""
-        start, size, line = 1, 0, ""
-
-        def lines() -> Iterator[str]:
-            nonlocal size, line
-            for line in self.lines():
-                if (size := size + len(line)) >= MOST_ROW_BYTES:
-                    raise ValueError(
-                        f"The row on {self.place(start)} is longer than the limit of "
-                        f"{MOST_ROW_BYTES >> 20} MB, or opens a quote that is never closed."
-                    )
-                yield line
-            yield (line := END)
-
-        reader = csv.reader(lines(), delimiter=self.sep, skipinitialspace=self.spaced)
-        for number, fields in enumerate(reader):
-            if line is END:
-                if fields != [END]:
-                    raise ValueError(f"The row on {self.place(start)} opens a quote that is never closed.")
-                return
-            yield Row(number, start, fields if len(fields) > 1 or line.strip() else [])
-            start, size = reader.line_num + 1, 0
+        splitter = FieldSplitter(self.sep, self.spaced)
+        number = 0
+        start = 1  # the line on which the row began
+        held: list[str] = []  # its lines so far
+        size = 0
+        for line in self.lines():
+            size += len(line)
+            if size >= MOST_ROW_BYTES:
+                raise ValueError(
+                    f"The row on {self.place(start)} is longer than the limit of "
+                    f"{MOST_ROW_BYTES >> 20} MB, or opens a quote that is never closed."
+                )
+            goes_on = splitter.ends_in_quotes(line, starts_in_quotes=bool(held))
+            held.append(line)
+            if not goes_on:
+                yield Row(number, start, splitter.split("".join(held)))
+                number += 1
+                start += len(held)
+                held = []
+                size = 0
+        if held:
+            raise ValueError(f"The row on {self.place(start)} opens a quote that is never closed.")
 
     def quick_batches(self, first_line: int, names: list[str]) -> Iterator[pa.RecordBatch]:
         """Give the rows as text, with empty fields null, or raise ArrowInvalid where that takes more care."""

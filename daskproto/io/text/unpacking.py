@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,9 +20,14 @@ CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".xz": 
 READ_AHEAD = 2**22  # bytes, on an object store
 
 
+def could_be_table(member: str) -> bool:
+    name = re.sub(r"^(\.\.?/)+", "", member)  # the dot of ./d.csv hides nothing
+    return not HIDDEN.search(name) and not NO_TABLE.search(name)
+
+
 def only_table(archive: zipfile.ZipFile, path: str) -> Any:
     files = [each.filename for each in archive.infolist() if not each.is_dir()]
-    tables = [name for name in files if not HIDDEN.search(name) and not NO_TABLE.search(name)]
+    tables = [name for name in files if could_be_table(name)]
     if len(tables) != 1 or format_by_name(tables[0]) not in (Format.TEXT, None):
         raise ValueError(
             f"{path} holds {first_few(tables or files) or 'nothing'}, but a zip archive is read only if it "
