@@ -1,20 +1,23 @@
 """SPSS, Stata and SAS files, through pyreadstat. Their declared missing values come as missing."""
 
+import datetime
 import io
 import os
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from ..schema.choices import Choices
-from ..schema.readings import wanted_kind
 from ..table.table import Table
-from ..table.values import Kind
 from .files import info_of, is_local
 from .formats import check_whole, extra_library
 from .frames import to_arrow
 from .listing import File, partition_values
+from .types import check_same_names
+from .value_labels import Labels, Variable, with_labels
 from .whole import ColumnArrays, from_whole
 
 READERS = {
@@ -25,60 +28,97 @@ READERS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+DAY = pd.Timedelta(days=1)
+# Formats that also serve to show a full date as its time of day. Such dates count from 1960,
+# so a value of over a year is taken for one.
+CLOCK_FORMATS = ("%tc", "TOD", "TIMEAMPM")
+LONGEST_CLOCK_DURATION = pd.Timedelta(days=366)
 
 
-def with_labels(values: pd.Series, labels: dict[Any, str], ordered: bool) -> pd.Series:
-    """Put labels in place of codes. An order keeps the unused steps between its ends."""
-    codes = set(values.dropna().unique())
-    if ordered and codes and values.dtype.kind in "if":
-        low, high = min(codes), max(codes)
-        codes |= {code for code in labels if not isinstance(code, str) and low < code < high}
-    levels = {code: labels.get(code) or str(code).removesuffix(".0") for code in sorted(codes)}
-    return values.map(levels).astype(pd.CategoricalDtype(list(dict.fromkeys(levels.values())), ordered))
+def catalog_labels(catalog: Mapping[str, Labels], formats: Mapping[str, str]) -> dict[str, Labels]:
+    """Give each SAS variable's labels. Its format may have a width, as in SEXF8., which a catalog omits."""
+    by_format = {name.upper(): labels for name, labels in catalog.items()}
+    return {
+        variable: by_format.get(re.sub(r"\d*(\.\d*)?$", "", form).upper(), {})
+        for variable, form in formats.items()
+    }
 
 
-def variable_as_array(
-    values: pd.Series, labels: dict[Any, str], ordered: bool, wanted: Kind | None
-) -> pa.Array:
-    """Amounts often have a label or two, such as 97 for "or older", and they stay amounts."""
-    if labels and wanted in (None, Kind.TEXT):
-        codes = values.dropna().unique()
-        if wanted or 2 * sum(code in labels for code in codes) > len(codes):
-            values = with_labels(values, labels, ordered)
-    array = to_arrow(values.array)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+def holds_times(values: pd.Series) -> bool:
+    if values.dtype != object:
+        return False
+    first = values.first_valid_index()
+    return first is not None and isinstance(values[first], datetime.time)
 
 
-def read_file(fs: Any, path: str, encoding: str | None, choices: Choices) -> ColumnArrays:
+def with_whole_days(times: pd.Series, elapsed: pd.Series, form: str) -> pd.Series:
+    """Give the `elapsed` time in place of the times of day, if those have lost whole days."""
+    within_a_day = elapsed.min() >= pd.Timedelta(0) and elapsed.max() < DAY
+    full_dates = form.startswith(CLOCK_FORMATS) and elapsed.abs().max() > LONGEST_CLOCK_DURATION
+    return times if within_a_day or full_dates else elapsed
+
+
+def read_file(fs: Any, path: str, encoding: str | None) -> dict[str, Variable]:
     pyreadstat = extra_library("pyreadstat", f"Reading {path}")
     stem, suffix = os.path.splitext(path)
-    read, options = getattr(pyreadstat, READERS[suffix.lower()]), {"encoding": encoding} if encoding else {}
+    suffix = suffix.lower()
+    options = {"encoding": encoding} if encoding else {}
     check_whole(path, fs.size(path))
 
-    def opened(name: str) -> Any:
-        return name if is_local(fs) else io.BytesIO(fs.cat_file(name))
+    def read(reader: str, name: str, **more: Any) -> Any:
+        file = name if is_local(fs) else io.BytesIO(fs.cat_file(name))
+        try:
+            return getattr(pyreadstat, reader)(file, **options, **more)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+            hint = " Pass its encoding, such as encoding='cp1252'." if "cod" in str(error) else ""
+            kind = os.path.splitext(name)[1]
+            raise ValueError(f"{name} cannot be read as a {kind} file ({error}).{hint}") from None
 
-    try:
-        about = read(opened(path), metadataonly=True, **options)[1]
-        check_whole(path, n_cells=(about.number_rows or 0) * about.number_columns)
-        frame, about = read(opened(path), **options)
-        if suffix.lower() == ".sas7bdat" and info_of(fs, catalog := f"{stem}.sas7bcat"):
-            about.value_labels = pyreadstat.read_sas7bcat(opened(catalog))[1].value_labels
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        hint = " Pass its encoding, such as encoding='cp1252'." if "cod" in str(error) else ""
-        raise ValueError(f"{path} cannot be read as a {suffix} file ({error}).{hint}") from None
-    choices = choices.among(list(frame), {})
+    _, about = read(READERS[suffix], path, metadataonly=True)
+    check_whole(path, n_cells=(about.number_rows or 0) * about.number_columns)
+    frame, about = read(READERS[suffix], path)
+
+    # pyreadstat gives every duration as a time of day, so those columns are read again as plain numbers.
+    timed = [name for name, values in frame.items() if holds_times(values)]
+    if timed:
+        numbers, _ = read(READERS[suffix], path, usecols=timed, disable_datetime_conversion=True)
+        microseconds_a_unit = 1e3 if suffix == ".dta" else 1e6
+        for name in timed:
+            elapsed = (numbers[name].astype(float) * microseconds_a_unit).round().astype("timedelta64[us]")
+            frame[name] = with_whole_days(frame[name], elapsed, about.original_variable_types[name])
+
+    labels = about.variable_value_labels
+    catalog_path = f"{stem}.sas7bcat"
+    if suffix == ".sas7bdat" and info_of(fs, catalog_path):
+        _, catalog = read("read_sas7bcat", catalog_path)
+        labels = catalog_labels(catalog.value_labels, about.variable_to_label)
     return {
-        name: variable_as_array(
-            values,
-            about.value_labels.get(about.variable_to_label.get(name), {}),
-            about.variable_measure.get(name) == "ordinal",
-            wanted_kind(name, choices),
+        name: Variable(
+            values=values,
+            labels=labels.get(name, {}),
+            ordinal=about.variable_measure.get(name) == "ordinal",
         )
         for name, values in frame.items()
     }
 
 
+def as_arrays(parts: list[pd.Series]) -> list[pa.Array]:
+    """Convert a column of each file. If one file shows that it holds durations, so do the others."""
+    arrays = [to_arrow(values.array) for values in parts]
+    arrays = [array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array for array in arrays]
+    if not any(pa.types.is_duration(array.type) for array in arrays):
+        return arrays
+    return [array.view(pa.duration("us")) if array.type == pa.time64("us") else array for array in arrays]
+
+
 def from_statistical(fs: Any, files: list[File], encoding: str | None, choices: Choices) -> Table:
-    arrays = {path: read_file(fs, path, encoding, choices) for path, _ in files}
+    variables = {file.path: read_file(fs, file.path, encoding) for file in files}
+    check_same_names(variables)
+    names = list(variables[files[0].path])
+    choices = choices.among(names, {})
+    arrays: dict[str, ColumnArrays] = {path: {} for path in variables}
+    for name in names:
+        parts = [of_file.pop(name) for of_file in variables.values()]
+        for path, array in zip(arrays, as_arrays(with_labels(name, parts, choices)), strict=True):
+            arrays[path][name] = array
     return from_whole(fs, arrays, partition_values(files))
