@@ -10,16 +10,21 @@ import numpy as np
 import pyarrow as pa
 
 from ..kernels.arrays import allocate
+from ..schema.choices import Choices
 from ..table.chunk import Columns
 from ..table.scheduling import compute, task
 from ..table.schema import Schema
 from ..table.source import Source
 from ..table.table import Table
+from .cf_flags import Flags, flags_of
 from .files import filesystem, stamp_folders
 from .frames import ArrowPiece, to_arrow
 from .types import Types, common_types
+from .value_labels import wants_codes
 
 CF_ATTRIBUTES = {"scale_factor", "add_offset", "_FillValue", "missing_value", "units"}
+# These change no value by themselves, but say what the values mean.
+CF_MEANINGS = {"calendar", "flag_values", "flag_masks", "flag_meanings"}
 
 
 @dataclass
@@ -80,10 +85,15 @@ def from_dask_array(array: Any) -> Table:
 @dataclass
 class NamedPiece:
     arrays: dict[str, Any]  # zarr arrays or xarray variables
+    flags: dict[str, Flags]  # of the arrays that hold the codes of categories
 
     def column(self, name: str, start: int, stop: int) -> pa.Array:
         values = self.arrays[name][start:stop]
-        return to_arrow(values.compute(scheduler="synchronous").data if hasattr(values, "dims") else values)
+        if hasattr(values, "dims"):
+            # An index is a kind of variable that cannot be computed.
+            values = values.to_base_variable().compute(scheduler="synchronous").data
+        column = to_arrow(values)
+        return self.flags[name].categories(column) if name in self.flags else column
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
         return ArrowPiece({name: self.column(name, start, stop) for name in names}).read(
@@ -91,7 +101,17 @@ class NamedPiece:
         )
 
 
-def from_named(arrays: dict[str, Any], folder: Any, in_memory: bool = False) -> Table:
+def find_flags(arrays: dict[str, Any], choices: Choices) -> dict[str, Flags]:
+    choices = choices.among(arrays, {})
+    found = {
+        name: flags_of(name, {**getattr(array, "encoding", {}), **array.attrs})
+        for name, array in arrays.items()
+        if array.dtype.kind in "iuf" and not wants_codes(name, choices)
+    }
+    return {name: flags for name, flags in found.items() if flags}
+
+
+def from_named(arrays: dict[str, Any], folder: Any, choices: Choices, in_memory: bool = False) -> Table:
     if not arrays:
         raise ValueError("The group holds no arrays.")
     first = next(iter(arrays))
@@ -101,7 +121,8 @@ def from_named(arrays: dict[str, Any], folder: Any, in_memory: bool = False) -> 
             raise ValueError(
                 f"Columns must be 1-D and equally long, but {name!r} has shape {array.shape}{other}."
             )
-    n_rows, piece = arrays[first].shape[0], NamedPiece(arrays)
+    n_rows = arrays[first].shape[0]
+    piece = NamedPiece(arrays, find_flags(arrays, choices))
     types = {name: piece.column(name, 0, min(n_rows, 1024)).type for name in arrays}
     types = {name: pa.string() if dtype == pa.null() else dtype for name, dtype in types.items()}
     source = Source([piece], [n_rows], in_memory)
@@ -111,11 +132,22 @@ def from_named(arrays: dict[str, Any], folder: Any, in_memory: bool = False) -> 
     return Table(Schema.of(types), source)
 
 
-def from_xarray(dataset: Any, key: Collection[Any]) -> Table:
+def is_loaded(variable: Any) -> bool:
+    """Tell whether an xarray variable is in memory. Two looks at a lazy one would each read a copy."""
+    if variable.chunks is not None:
+        return False
+    if not variable.size or not isinstance(variable.dtype, np.dtype):  # no file holds pandas' own types
+        return True
+    corner = (slice(1),) * variable.ndim
+    return np.shares_memory(variable[corner].data, variable[corner].data)
+
+
+def from_xarray(dataset: Any, key: Collection[Any], choices: Choices | None = None) -> Table:
     kept = [name for name in dataset.variables if name in dataset.data_vars or name in key]
     arrays = {str(name): dataset.variables[name] for name in kept}
-    loaded = all(variable._in_memory for variable in arrays.values())  # xarray has no public way to tell
-    return from_named(arrays, None if loaded else dataset.encoding.get("source"), loaded)
+    loaded = all(is_loaded(dataset.variables[name]) for name in kept if name not in dataset.xindexes)
+    folder = None if loaded else dataset.encoding.get("source")
+    return from_named(arrays, folder, choices or Choices(), loaded)
 
 
 def cf_decoded(array: Any) -> Any:
@@ -124,12 +156,12 @@ def cf_decoded(array: Any) -> Any:
     import xarray
 
     axes = [f"axis{axis}" for axis in range(array.ndim)]
-    attributes = {name: value for name, value in array.attrs.items() if name in (*CF_ATTRIBUTES, "calendar")}
+    attributes = {name: value for name, value in array.attrs.items() if name in CF_ATTRIBUTES | CF_MEANINGS}
     packed = xarray.Dataset({"values": (axes, dask.array.from_zarr(array), attributes)})
     return xarray.decode_cf(packed)["values"].variable
 
 
-def from_zarr_group(group: Any, named: Collection[Any]) -> Table:
+def from_zarr_group(group: Any, named: Collection[Any], choices: Choices | None = None) -> Table:
     """Read a group as xarray would. An array that is named after its dimension is an index, and no column."""
     arrays = dict(sorted(group.arrays()))
     axes = [
@@ -148,4 +180,4 @@ def from_zarr_group(group: Any, named: Collection[Any]) -> Table:
             name: cf_decoded(each) if CF_ATTRIBUTES & each.attrs.keys() else each
             for name, each in arrays.items()
         }
-    return from_named(arrays, getattr(group.store, "root", None))
+    return from_named(arrays, getattr(group.store, "root", None), choices or Choices())
