@@ -1,6 +1,6 @@
 """pandas, Polars and Arrow tables, and Dask DataFrames."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,8 +90,18 @@ def from_pandas(frame: pd.DataFrame, choices: Choices) -> Table:
     )
 
 
-def from_arrow(table: Any, choices: Choices) -> Table:
-    table = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
+def is_stream(data: Any) -> bool:
+    """Tell a source that hands out its rows once from a table or a frame, which keeps them."""
+    return not isinstance(data, Sized) and not hasattr(data, "columns")
+
+
+def from_arrow(data: Any, choices: Choices) -> Table:
+    table = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
+    if not len(table) and is_stream(data):
+        raise ValueError(
+            f"The {type(data).__name__} gave no rows. A stream can be read only once, and this one is "
+            "empty or was already read. Open it again, or keep its rows with pyarrow.table(stream)."
+        )
     types = pandas_types(table.schema, choices.named)
     piece = ArrowPiece({name: table[name] for name in types})
     return Table(Schema.of(types), Source([piece], [len(table)], in_memory=True))

@@ -278,3 +278,13 @@ def test_a_model_of_an_array_labels_a_dask_frame():
 def test_options_that_do_not_apply_get_a_notice(caplog):
     dp.KPrototypes(2).fit(FRAME, sep=";")
     assert "this kind of table: sep" in caplog.text
+
+
+def test_a_stream_that_was_already_read_is_refused():
+    stream = pa.table(FRAME).to_reader()
+    model = dp.KPrototypes(3, random_state=0).fit(stream)
+    assert len(model.labels_) == len(FRAME)
+    with pytest.raises(ValueError, match="RecordBatchReader gave no rows.*read only once"):
+        model.predict(stream)
+    for empty in (pa.table(FRAME)[:0], pl.from_pandas(FRAME)[:0], FRAME[:0]):
+        assert len(model.predict(empty)) == 0
