@@ -10,6 +10,8 @@ from typing import Any
 
 import daskproto as dp
 
+from ..io.files import local_output
+from ..io.staging import replacing
 from .arguments import KEEP, READING, REPORT, ROLES, WEIGHT, WRITING
 
 log = logging.getLogger("daskproto")
@@ -83,7 +85,10 @@ def report(model: str, output: str, input: list[str] | None = None, **options: A
 
 
 def plot(model: str, output: str, input: list[str] | None = None, **options: Any) -> None:
-    loaded(model, options).plot(input, **options).savefig(output, dpi=130)
+    suffix = os.path.splitext(output)[1]
+    with replacing(output) as file:
+        figure = loaded(model, options).plot(input, **options)
+        figure.savefig(file, format=suffix.removeprefix(".") or "png", dpi=130)
     log.info("Wrote %s.", output)
 
 
@@ -172,6 +177,9 @@ COMMANDS: dict[str, Any] = {
 def run(options: dict[str, Any]) -> int:
     """Give the exit status."""
     command = COMMANDS[options.pop("command")]
+    for option in "output", "checkpoint":
+        if options.get(option):
+            local_output(options[option])  # refuses an address before any worker starts
     if command not in (info, rename, sql):
         options.setdefault("progress", sys.stderr.isatty())
     with connected(**take(options, ("workers", "scheduler", "scheduler_file"))):

@@ -15,7 +15,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from .. import __version__
-from ..io.files import digest
+from ..io.files import digest, is_clutter, local_output
 from ..kernels.arrays import Array
 from ..table.chunk import Chunk
 from ..table.passes import run_pass
@@ -94,8 +94,10 @@ def open_checkpoint(
     """Open or begin a checkpoint for the `given` parameters. Also gives the seed that it began with."""
     from dask.base import tokenize
 
-    (folder := Path(path).expanduser().resolve()).mkdir(parents=True, exist_ok=True)
-    if not (folder / MANIFEST).exists() and any(file.suffix != ".partial" for file in folder.iterdir()):
+    folder = local_output(path)
+    folder.mkdir(parents=True, exist_ok=True)
+    files = [file for file in folder.iterdir() if file.suffix != ".partial" and not is_clutter(file.name)]
+    if files and not (folder / MANIFEST).exists():
         raise ValueError(f"{folder} holds other files. Give the checkpoint a folder of its own.")
     given = given | {"weights": table.weights, "version": __version__}
     neutral = ("checkpoint", "progress", "storage_options")

@@ -17,7 +17,7 @@ from ..table.table import Table
 from . import arrays, frames
 from .delta import from_delta
 from .feather import from_feather
-from .files import filesystem, info_of, is_local
+from .files import filesystem, info_of, is_local, local_name, without_cache
 from .formats import Format
 from .headers import FileDialect
 from .listing import File, list_table, partition_values, shown_path
@@ -65,8 +65,7 @@ def paths_in(data: Any) -> list[Any]:
 def local_inputs(data: Any) -> list[str]:
     """Give a table's local files, folders and patterns, as absolute paths."""
     paths = [data.path] if isinstance(data, Store) else paths_in(data)
-    names = [os.fspath(path).removeprefix("file://") for path in paths]
-    return [filesystem(name)[1] for name in names if "://" not in name]
+    return [filesystem(path)[1] for path in paths if local_name(path) is not None]
 
 
 def read_files(
@@ -91,17 +90,20 @@ def read_paths(
     if is_local(fs) and not os.path.lexists(first):
         recover(Path(first))
     one_folder = len(given) == 1 and info_of(fs, first).get("type") == "directory"
-    if one_folder and read_attributes(fs, first):
+    # zarr and deltalake open their own connections, which go through no cache.
+    address, direct_options = without_cache(given[0], options.storage)
+    direct_fs = filesystem(address, direct_options)[0]
+    if one_folder and read_attributes(direct_fs, first):
         return Store(given[0], options.storage).table(), None
     if one_folder and any(info_of(fs, f"{first}/{name}") for name in ("zarr.json", ".zgroup")):
         import zarr
 
         from .store.arrays import zarr_store
 
-        group = zarr.open_group(zarr_store(fs, first, options.storage), mode="r")
+        group = zarr.open_group(zarr_store(direct_fs, first, direct_options), mode="r")
         return arrays.from_zarr_group(group, choices.named), None
     if one_folder and info_of(fs, f"{first}/_delta_log"):
-        form, table = Format.PARQUET, from_delta(fs, first, options.storage or {}, choices.named)
+        form, table = Format.PARQUET, from_delta(direct_fs, first, direct_options or {}, choices.named)
     else:
         form, files = list_table(fs, paths)
         table = read_files(fs, form, files, choices, options, scratch)

@@ -2,67 +2,18 @@
 
 import errno
 import os
-import re
-import shutil
-import uuid
-import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from .files import local_output
+from .locks import Owner
+from .permissions import copy_all_permissions, shield
+from .scratch import NEW, OLD, ScratchFolder, clear_abandoned
 
-LOCK, MARKER = "lock", "marker"
-
-
-class ScratchFolder:
-    """A folder that lasts as long as this object. Its lock tells other processes that it is in use."""
-
-    def __init__(self, parent: Path, prefix: str, mode: int = 0o777) -> None:
-        self.path = parent / f"{prefix}{uuid.uuid4().hex}.partial"
-        self.path.mkdir(mode)
-        lock = FileLock(self.path / LOCK, thread_local=False)
-        lock.acquire()
-        (self.path / MARKER).touch()  # last, so that a marker without a lock means a killed owner
-        self.close = weakref.finalize(self, release, self.path, lock, os.getpid())
-
-
-def release(folder: Path, lock: FileLock, owner: int) -> None:
-    if os.getpid() == owner:  # a forked child inherits the object, and not the folder
-        lock.release()
-        clear(folder)
-
-
-def clear(folder: Path) -> None:
-    """Delete a scratch folder, but first put back whatever an unfinished swap took out of its parent."""
-    with suppress(OSError):  # what cannot be put back stays here, and the next run tries again
-        if (folder / "old").exists() and any((folder / "new").iterdir()):
-            for old in (folder / "old").iterdir():
-                old.replace(folder.parent / old.name)
-        (folder / MARKER).unlink(missing_ok=True)
-        shutil.rmtree(folder)
-
-
-def clear_abandoned(parent: Path, prefix: str) -> list[Path]:
-    """Clear away the scratch folders of killed runs, and give those that are in use."""
-    in_use = []
-    for name in os.listdir(parent):
-        folder = parent / name
-        if not re.fullmatch(rf"{re.escape(prefix)}[0-9a-f]{{32}}\.partial", name):
-            continue
-        try:
-            (folder / MARKER).stat()
-            with FileLock(folder / LOCK, timeout=0):
-                pass
-        except Timeout:
-            in_use.append(folder)
-        except OSError:  # another user's, or just made, or just gone
-            continue
-        else:
-            clear(folder)
-    return in_use
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# How file systems say that they have no such operation. 524 is the kernel's own ENOTSUPP.
+CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES, 524)
 
 
 def prefix_for(target: Path) -> str:
@@ -70,41 +21,83 @@ def prefix_for(target: Path) -> str:
 
 
 def recover(target: Path) -> None:
-    """Put back a `target` that a killed writer had moved aside."""
-    if target.parent.is_dir():
-        clear_abandoned(target.parent, prefix_for(target))
+    """Put back a `target` that a killed writer had moved aside, or say whose lock prevents that."""
+    if not target.parent.is_dir():
+        return
+    for lock in clear_abandoned(target.parent, prefix_for(target)):
+        if (lock.path.parent / OLD / target.name).exists() and not target.exists():
+            raise FileNotFoundError(f"{target} was moved aside to be replaced. {lock.advice()}")
 
 
 @contextmanager
-def staging(target: Path) -> Iterator[Path]:
-    """Give a hidden folder to build `target` in, and any files that go beside it, for `publish`."""
+def staging(target: Path, replaced: Sequence[Path] = ()) -> Iterator[Path]:
+    """Give a hidden folder to build `target` in, and any files that go beside it, for `publish`.
+
+    The folder is as private as `target`, and as any other files that will be `replaced`.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     prefix = prefix_for(target)
     try:
         scratch = ScratchFolder(target.parent, prefix)
         try:
-            if clear_abandoned(target.parent, prefix) != [scratch.path]:
-                raise FileExistsError(f"Another process is writing {target}. Wait, or choose another path.")
-            (scratch.path / "new").mkdir()
-            yield scratch.path / "new"
+            # Each writer locks before it looks, so of two rivals at least one sees the other.
+            for lock in clear_abandoned(target.parent, prefix):
+                if lock.path != scratch.lock:
+                    raise FileExistsError(f"Another process is writing {target}. {lock.advice()}")
+            shield(scratch.path, [target, *replaced])
+            (scratch.path / NEW).mkdir()
+            yield scratch.path / NEW
         finally:
             scratch.close()
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in DISK_FULL:
             cause = os.strerror(error.errno).lower()
             raise OSError(error.errno, f"The disk is full ({cause}), so {target} was not written.") from None
         raise
 
 
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on the disk."""
+    try:
+        descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in CANNOT_SYNC:
+            raise
+
+
+def prepare_to_replace(old: Path, new: Path) -> None:
+    """Make `new` outlast a power cut, and give it the permissions of `old`."""
+    for path in [*new.rglob("*"), new]:
+        sync(path)
+    copy_all_permissions(old, new)
+
+
 def publish(new: Path, names: Sequence[str]) -> None:
     """Move everything built in `new` into place, or nothing. Old and new never mix; the last name is last."""
-    old, home = new.with_name("old"), new.parent.parent
-    if not new.with_name(MARKER).exists():
-        raise OSError(f"Another process cleared away the unfinished {home / names[-1]}.")
+    scratch = new.parent
+    home = scratch.parent
+    # Only a replacement waits for the disk, since only then could a power cut cost an earlier version.
+    replaced = [name for name in names if (home / name).exists()]
+    for name in replaced:
+        prepare_to_replace(home / name, new / name)
+    if not (scratch / Owner.this_process().lock_name).exists():
+        raise OSError(f"The lock on {home / names[-1]} was deleted, so it was not written.")
+    swap(new, names)
+    if replaced:
+        sync(home)
+
+
+def swap(new: Path, names: Sequence[str]) -> None:
+    old = new.with_name(OLD)
+    home = new.parent.parent
     one_file = len(names) == 1 and (new / names[0]).is_file()  # which one rename replaces
     placed = []
+    old.mkdir()
     try:
-        old.mkdir()
         for name in reversed(names):
             if os.path.lexists(home / name) and not one_file:
                 (home / name).replace(old / name)
@@ -138,9 +131,12 @@ def staging_in(folder: str | os.PathLike[str], names: Sequence[str]) -> Iterator
     target = local_output(folder)
     if target.is_file():
         raise FileExistsError(f"{folder} is a file. Give a folder for the results.")
-    existed = target.is_dir()
-    with staging(target / "results" if existed else target) as new:
-        built = new if existed else new / target.name
-        built.mkdir(exist_ok=True)
-        yield built
-        publish(new, names if existed else [target.name])
+    if target.is_dir():
+        with staging(target / "results", [target / name for name in names]) as new:
+            yield new
+            publish(new, names)
+    else:
+        with staging(target) as new:
+            (new / target.name).mkdir()
+            yield new / target.name
+            publish(new, [target.name])

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..io.files import is_clutter, local_output
 from ..io.staging import publish, replacing, staging
 from ..kernels.arrays import Prototypes
 from ..solver.pruning import Pruning
@@ -42,6 +43,7 @@ def is_folder(path: str | os.PathLike[str]) -> bool:
 
 
 def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
+    local_output(path)
     if Path(path).suffix.lower() not in LABEL_SUFFIXES and not is_folder(path):
         raise ValueError(
             f"Labels are written as Parquet or CSV, so {path} must end in .parquet or .csv, "
@@ -55,7 +57,7 @@ def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
 
 def refuse_to_replace_data(path: str | os.PathLike[str], names: list[str]) -> None:
     """Refuse a file that has the clustered columns: a DataFrame does not say which file it came from."""
-    file = Path(path).expanduser()
+    file = local_output(path)
     if not file.is_file():
         return
     with file.open("rb") as opened:
@@ -169,10 +171,11 @@ def write_joined(labeller: Labeller, table: Table, columns: list[str], path: str
 
 def write_parts(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
     """Write a Parquet file for each chunk. The folder takes the place of nothing but earlier such labels."""
-    target = Path(path).expanduser().resolve()
+    target = local_output(path)
     with staging(target) as new:
-        earlier = target.iterdir() if target.is_dir() else ()
-        if target.is_file() or not all(re.fullmatch(r"labels-\d+\.parquet", each.name) for each in earlier):
+        earlier = os.listdir(target) if target.is_dir() else []
+        only_labels = all(re.fullmatch(r"labels-\d+\.parquet", name) or is_clutter(name) for name in earlier)
+        if target.is_file() or not only_labels:
             raise FileExistsError(f"{path} holds something other than labels. Choose another folder.")
         (folder := new / target.name).mkdir()
         if table.n_rows:

@@ -1,12 +1,14 @@
 """What a store's zarr.json says about it."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...table.schema import Schema
 from ..files import is_local
 from ..staging import replacing
+from .attributes import OWN
 from .layout import Stored
 
 FORMAT = 2
@@ -80,7 +82,7 @@ class Manifest:
 def read_attributes(fs: Any, path: str) -> Any:
     """Give what daskproto keeps in a group's metadata, or None."""
     try:
-        return json.loads(fs.cat_file(f"{path}/zarr.json"))["attributes"]["daskproto"]
+        return json.loads(fs.cat_file(f"{path}/zarr.json"))["attributes"][OWN]
     except (FileNotFoundError, NotADirectoryError, KeyError, TypeError):
         return None
     except ValueError:
@@ -97,5 +99,9 @@ def write_file(fs: Any, path: str, data: bytes) -> None:
 
 def write_attributes(fs: Any, path: str, attributes: dict[str, Any]) -> None:
     """Write a group's metadata, which is what makes its arrays count as there."""
-    group = {"zarr_format": 3, "node_type": "group", "attributes": {"daskproto": attributes}}
-    write_file(fs, f"{path}/zarr.json", json.dumps(group).encode())
+    file = f"{path}/zarr.json"
+    earlier = {}
+    with suppress(FileNotFoundError, ValueError):
+        earlier = json.loads(fs.cat_file(file)).get("attributes", {})  # which may hold the user's own
+    group = {"zarr_format": 3, "node_type": "group", "attributes": earlier | {OWN: attributes}}
+    write_file(fs, file, json.dumps(group).encode())

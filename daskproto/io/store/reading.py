@@ -18,7 +18,7 @@ from ...table.scheduling import stage_name, task
 from ...table.source import Source
 from ...table.table import Table
 from ...table.values import decoded, printable
-from ..files import digest, filesystem, info_of, is_local, stamp_files, stamp_folders
+from ..files import digest, filesystem, info_of, is_local, stamp_files, stamp_folders, without_cache
 from ..staging import recover
 from .manifest import Manifest, read_attributes
 
@@ -55,6 +55,8 @@ class Store:
     def __init__(self, path: str | os.PathLike[str], storage_options: dict[str, Any] | None = None) -> None:
         from .arrays import Arrays
 
+        # A cache would go on giving the chunks of a store that has been replaced.
+        path, storage_options = without_cache(path, storage_options)
         self.fs, self.root = filesystem(path, storage_options)
         self.path = self.root if is_local(self.fs) else os.fspath(path)
         if is_local(self.fs) and not os.path.lexists(self.root):

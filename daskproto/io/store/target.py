@@ -10,8 +10,9 @@ from typing import Any
 import psutil
 
 from ...kernels.index import Index
-from ..files import info_of, is_local
+from ..files import info_of, is_clutter, is_local
 from ..staging import publish, staging
+from .attributes import keep_attributes
 from .manifest import read_attributes
 from .reading import SAMPLE
 
@@ -33,6 +34,7 @@ def building(fs: Any, path: str) -> Iterator[str]:
         with staging(target) as new:
             (new / target.name).mkdir()
             yield (new / target.name).as_posix()
+            keep_attributes(target, new / target.name)
             publish(new, [target.name])
         return
     marker = f"{path}/{UNFINISHED}"
@@ -53,13 +55,18 @@ def refuse_strays(fs: Any, path: str, own: Collection[str]) -> None:
     """Refuse to replace a group that holds anything which daskproto did not put there."""
     for entry in fs.ls(path, detail=False) if info_of(fs, path) else ():
         name = entry.rpartition("/")[2]
-        if name not in (*own, "zarr.json", ".DS_Store", UNFINISHED) and not name.endswith(".partial"):
+        expected = name in (*own, "zarr.json", UNFINISHED) or name.endswith(".partial")
+        if not expected and not is_clutter(name):
             raise FileExistsError(f"{path} holds {name}, which is no part of the store. Move it out first.")
 
 
 def check_index_target(fs: Any, store: str) -> None:
     saved = read_attributes(fs, f"{store}/index") or {}
     refuse_strays(fs, f"{store}/index", saved.get("arrays", Index._fields))
+
+
+def holds_anything(fs: Any, folder: str) -> bool:
+    return not all(is_clutter(entry.rpartition("/")[2]) for entry in fs.ls(folder, detail=False))
 
 
 def check_target(fs: Any, path: str, overwrite: bool) -> None:
@@ -77,7 +84,7 @@ def check_target(fs: Any, path: str, overwrite: bool) -> None:
         check_index_target(fs, path)
         return
     unfinished = not is_local(fs) and info_of(fs, f"{path}/{UNFINISHED}")
-    if info and (info["type"] == "file" or fs.ls(path)) and not unfinished:
+    if info and (info["type"] == "file" or holds_anything(fs, path)) and not unfinished:
         raise FileExistsError(
             f"{path} exists and is not a store, so it is never replaced. Choose another path."
         )

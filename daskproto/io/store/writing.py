@@ -24,10 +24,10 @@ from ...table.scheduling import require_visible
 from ...table.schema import Schema
 from ...table.table import Table, check_chunk_rows
 from ...table.values import Kind, decoded
-from ..files import filesystem, is_local
+from ..files import filesystem, info_of, is_local, without_cache
 from ..listing import protect
 from ..opening import local_inputs, open_table
-from ..staging import recover, staging
+from ..staging import prepare_to_replace, recover, staging
 from .arrays import Arrays
 from .index import StoredIndex
 from .layout import Stored, lay_out
@@ -185,7 +185,7 @@ def ingest(
     344
     """
     check_chunk_rows(chunk_rows)
-    storage = read_options.get("storage_options")
+    path, storage = without_cache(path, read_options.get("storage_options"))
     fs, root = filesystem(path, storage)
     home = Path(root).resolve()
     if is_local(fs):
@@ -228,9 +228,13 @@ def measure_again(store: Store, progress: bool) -> None:
     schema = schema.updated(stored.column for stored in layout.values())
     blank, sample = count_blank_rows(table, schema), write_sample(table, schema, store.arrays)
     store.manifest = replace(old, schema=schema, layout=layout, blank=blank, sample=sample)
+    folder = f"{store.root}/{SAMPLE}"
+    outdated = f"{folder}/{old.sample.name}" if old.sample and old.sample != sample else None
+    if sample and outdated and is_local(store.fs) and os.path.exists(outdated):
+        prepare_to_replace(Path(outdated), Path(folder, sample.name))
     write_attributes(store.fs, store.root, store.manifest.to_json())
-    if old.sample and old.sample != sample:
-        store.fs.rm_file(f"{store.root}/{SAMPLE}/{old.sample.name}")
+    if outdated and info_of(store.fs, outdated):
+        store.fs.rm_file(outdated)
 
 
 def build_index(store: Store, progress: bool = False) -> None:
