@@ -1,128 +1,137 @@
-"""Excel and OpenDocument workbooks, through calamine."""
+"""A table out of one sheet of each of some workbooks."""
 
 import logging
-import os
-import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
 from ..schema.choices import Choices
-from ..schema.text import Spelling, type_text
+from ..schema.text import Spelling
 from ..table.table import Table
-from .formats import check_whole, refuse_foreign
-from .headers import FileDialect, FileLayout, Row, find_layout, locate
+from ..table.values import first_few
+from .cell_types import CellColumn, cell_column, type_cells
+from .formats import check_whole
+from .headers import FileDialect, FileLayout, find_layout, locate
 from .listing import File, partition_values
+from .sheet_outlines import Cell, Merge
+from .sheets import Sheet, cell_text, read_sheet
 from .totals import refuse_totals
-from .whole import ColumnArrays, from_whole
+from .whole import from_whole
 
 log = logging.getLogger("daskproto")
 
 
-def cell_text(cell: Any) -> str:
-    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+def body_rows(sheet: Sheet, layout: FileLayout, rows: range) -> list[int]:
+    """Give those of some rows that hold the table's values."""
+    within = range(max(rows.start, layout.start.number), min(rows.stop, len(sheet.cells)))
+    return [row for row in within if row not in layout.skipped]
 
 
-class Sheet(NamedTuple):
-    path: str
-    name: str
-    cells: list[list[Any]]  # by row, from A1; None where a cell is empty or holds an error
-
-    def place(self, line: int) -> str:
-        return f"row {line:,} of sheet {self.name!r} in {os.path.basename(self.path)}"
-
-    def rows(self) -> Iterator[Row]:
-        for number, cells in enumerate(self.cells):
-            yield Row(number, number + 1, list(map(cell_text, cells)))
+def holds_body_value(sheet: Sheet, layout: FileLayout, merge: Merge) -> bool:
+    row, column = merge.first
+    in_header = row < layout.start.number and row not in layout.skipped
+    if in_header or row >= len(sheet.cells) or column >= len(layout.names):
+        return False
+    return sheet.cells[row][column] is not None
 
 
-def choose_sheet(book: Any, path: str, wanted: str | int | None) -> Any:
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+def fill_merged(sheet: Sheet, layout: FileLayout) -> None:
+    """Copy a merged cell's value to every row that it spans. A value belongs to one column, the first."""
+    across = []
+    text_size = 0
+    for merge in sheet.merges:
+        first, last = merge
+        rows = body_rows(sheet, layout, range(first.row, last.row + 1))
+        if not rows or not holds_body_value(sheet, layout, merge):
+            continue
+        value = sheet.cells[first.row][first.column]
+        text_size += len(rows) * len(cell_text(value))
+        for row in rows:
+            sheet.cells[row][first.column] = value
+        if last.column > first.column:
+            across.append(f"{first}:{last}")
+    check_whole(sheet.path, n_bytes=text_size)
+    if across:
+        log.warning(
+            "Cells are merged across columns in %s: %s. Each value is read in its first column only.",
+            sheet.title,
+            first_few(across),
+        )
 
-    names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
-    if wanted in names:
-        return load(wanted)
-    if str(wanted).isdecimal() and int(str(wanted)) < len(names):
-        return load(names[int(str(wanted))])
-    if wanted is not None:
-        raise ValueError(f"{path} has no sheet {wanted!r}. Its sheets are {', '.join(map(repr, names))}.")
-    sheets = (
-        load(each.name)
-        for each in book.sheets_metadata
-        if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
+
+def is_needed(name: str, choices: Choices) -> bool:
+    """Tell whether a column is clustered, or goes beside a model's results."""
+    if choices.fitted and (choices.keep_all or name in choices.ignore):
+        return True
+    return name in choices.key or name in choices.sample_weight or not choices.leaves_out(name)
+
+
+def uncomputed_error(sheet: Sheet, cell: Cell, other_remedy: str = "") -> ValueError:
+    return ValueError(
+        f"Cell {cell} of {sheet.title} is a formula that was saved without its value. Open the workbook "
+        f"in Excel or LibreOffice, recalculate it and save it{other_remedy}."
     )
-    filled = [sheet for sheet in sheets if sheet.height]
-    if len(filled) > 1:
-        listed = ", ".join(f"{sheet.name!r} ({sheet.height:,} rows)" for sheet in filled)
-        longest = max(filled, key=lambda sheet: sheet.height).name
-        raise ValueError(f"{path} has several sheets with data: {listed}. Name one, as in sheet={longest!r}.")
-    return filled[0] if filled else load(names[0])
 
 
-def read_sheet(fs: Any, path: str, wanted: str | int | None) -> Sheet:
-    from python_calamine import CalamineError, PasswordError, load_workbook
-
-    check_whole(path, fs.size(path))
-    with fs.open(path) as file:
-        with suppress(zipfile.BadZipFile):  # the older formats are no archives
-            check_whole(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
-        file.seek(0)
-        try:
-            sheet = choose_sheet(load_workbook(file), path, wanted)
-        except PasswordError:
-            raise ValueError(f"{path} has a password. Save a copy without it.") from None
-        except CalamineError as error:
-            if (
-                (head := fs.cat_file(path, start=0, end=512)).lstrip().startswith(b"<")
-            ):  # as web pages export them
-                refuse_foreign(path, head)
-            raise ValueError(
-                f"{path} cannot be read as a workbook ({error}). If it is a text file, name it .csv."
-            ) from None
-    check_whole(path, n_cells=(sheet.total_height + 1) * (sheet.total_width + 1))
-    return Sheet(path, sheet.name, sheet.to_python(skip_empty_area=False, empty_as_none=True))
+def refuse_uncomputed(sheet: Sheet, layout: FileLayout, choices: Choices) -> None:
+    choices = choices.among(layout.names, {})
+    for cell in sheet.uncomputed:
+        if cell.row in layout.skipped:
+            continue
+        if cell.row < layout.start.number or cell.column >= len(layout.names):
+            raise uncomputed_error(sheet, cell)
+        name = layout.names[cell.column]
+        if is_needed(name, choices):
+            raise uncomputed_error(sheet, cell, "" if choices.fitted else f", or pass ignore={[name]}")
 
 
-def cells_as_array(cells: Sequence[Any]) -> pa.Array:
-    """Keep the type that all of a column's cells have. A mix is text, which is then typed like any other."""
-    types = set(map(type, cells)) - {type(None)}
-    if types and types <= {int, float}:
-        numbers = pa.array(cells, pa.float64())
-        with suppress(pa.ArrowInvalid):
-            return numbers.cast(pa.int64())
-        return numbers
-    if len(types) < 2:
-        return pa.array(cells)
-    return pa.array([cell_text(cell) or None for cell in cells], pa.string())
+def columns_of(sheet: Sheet, layout: FileLayout) -> dict[str, CellColumn]:
+    rows = [sheet.cells[row] for row in body_rows(sheet, layout, range(len(sheet.cells)))]
+    by_column = zip(*rows, strict=True) if rows else [()] * len(layout.names)
+    columns = {}
+    for name, cells in zip(layout.names, by_column, strict=True):
+        column = cell_column(cells)
+        is_margin = name.startswith("Unnamed: ") and column.values.type == pa.null()
+        if not is_margin:
+            columns[name] = column
+    return columns
 
 
-def arrays_of(sheet: Sheet, layout: FileLayout) -> ColumnArrays:
-    numbers = range(layout.start.number, len(sheet.cells))
-    rows = [sheet.cells[number] for number in numbers if number not in layout.skipped]
-    columns = zip(*rows, strict=True) if rows else [()] * len(layout.names)
-    arrays = dict(zip(layout.names, map(cells_as_array, columns), strict=True))
-    margins = [name for name in arrays if name.startswith("Unnamed: ") and arrays[name].type == pa.null()]
-    return {name: array for name, array in arrays.items() if name not in margins}
+def read_columns(
+    fs: Any, path: str, dialect: FileDialect, choices: Choices
+) -> tuple[FileLayout, dict[str, CellColumn]]:
+    sheet = read_sheet(fs, path, dialect.sheet)
+    try:
+        layout = find_layout(sheet, dialect, choices.fitted.columns if choices.fitted else ())
+    except ValueError:
+        # Where formulas leave gaps, those are the likelier cause.
+        unskipped = [cell for cell in sheet.uncomputed if cell.row not in dialect.skipped]
+        if unskipped:
+            raise uncomputed_error(sheet, unskipped[0]) from None
+        raise
+    refuse_uncomputed(sheet, layout, choices)
+    for notice in layout.notices:
+        log.warning(notice)
+    fill_merged(sheet, layout)
+    return layout, columns_of(sheet, layout)
 
 
 def from_workbooks(
     fs: Any, files: list[File], dialect: FileDialect, spelling: Spelling, choices: Choices
 ) -> Table:
-    layouts, arrays = [], {}
-    for path, _ in files:
-        sheet = read_sheet(fs, path, dialect.sheet)
-        layouts.append(
-            layout := find_layout(sheet, dialect, choices.fitted.columns if choices.fitted else ())
-        )
-        arrays[path] = arrays_of(sheet, layout)
-        for notice in layout.notices:
-            log.warning(notice)
+    layouts = []
+    sheets = []
+    arrays = {}
+    for file in files:
+        layout, columns = read_columns(fs, file.path, dialect, choices)
+        layouts.append(layout)
+        sheets.append(columns)
+        arrays[file.path] = {name: column.values for name, column in columns.items()}
     table = from_whole(fs, arrays, partition_values(files))
-    table = type_text(table, choices.among(table.schema.columns, {}), spelling, partial(locate, layouts))
+    choices = choices.among(table.schema.columns, {})
+    table = type_cells(table, sheets, choices, spelling, partial(locate, layouts))
     for layout, piece, n_rows in zip(layouts, table.source.pieces, table.source.lengths, strict=True):
         typed = {name: table.source.column(piece.columns, name) for name in piece.columns}
         refuse_totals(layout, [partial(pa.record_batch, typed)], n_rows)

@@ -19,6 +19,7 @@ import xlwt
 import daskproto as dp
 from daskproto.cli import main
 from daskproto.io import formats
+from tests.io.reading import stored_rows
 from tests.tables import blobs
 
 
@@ -86,10 +87,6 @@ def assert_same_fit(model, expected):
     assert model.cost_ == pytest.approx(expected.cost_)
 
 
-def rows_of(path, **options):
-    return dp.ingest(path, "store", overwrite=True, **options).to_dask_dataframe().compute()
-
-
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_every_format_gives_the_same_labels(suffix, seed):
@@ -143,28 +140,28 @@ def write_book(**sheets):
 
 def test_several_sheets_are_listed_and_one_is_chosen():
     first, second = [["a", "b"], [1, "x"], [2, "y"]], [["c", "d"], [3, "x"], [4, "y"], [5, "y"]]
-    assert rows_of(write_book(empty=[], hidden=second, data=first))["a"].tolist() == [1, 2]
+    assert stored_rows(write_book(empty=[], hidden=second, data=first))["a"].tolist() == [1, 2]
     path = write_book(**{"2023": first, "Q 2": second})
     with pytest.raises(ValueError, match=r"'2023' \(3 rows\), 'Q 2' \(4 rows\).*sheet='Q 2'"):
-        rows_of(path)
-    assert [rows_of(path, sheet=sheet).columns[0] for sheet in ("2023", "Q 2", 2, "1")] == list("acca")
+        stored_rows(path)
+    assert [stored_rows(path, sheet=sheet).columns[0] for sheet in ("2023", "Q 2", 2, "1")] == list("acca")
     with pytest.raises(ValueError, match="no sheet 'q'. Its sheets are 'Sheet', '2023', 'Q 2'"):
-        rows_of(path, sheet="q")
+        stored_rows(path, sheet="q")
 
 
 def test_a_sheet_as_people_make_it():
     body = [[None, row + 0.125, f"{row:05}", row % 3] for row in range(30)]
-    body[3][1], body[4][1], body[5][1] = "n/a", "#DIV/0!", "5.125"
+    body[3][1], body[4][1], body[5][1] = "n/a", "#DIV/0!", "5.25"
     rows = [[], [None, "Sales, 2024"], [], [None, "amount", "code", 2024], *body]
-    found = rows_of(write_book(data=rows))
+    found = stored_rows(write_book(data=rows))
     assert found.columns.tolist() == ["amount", "code", "2024"]
-    np.testing.assert_array_equal(found["amount"][2:6], [2.125, np.nan, np.nan, 5.125])
+    np.testing.assert_array_equal(found["amount"][2:6], [2.125, np.nan, np.nan, 5.25])
     assert (found["code"][1], found["2024"].dtype) == ("00001", np.int64)
     with pytest.raises(ValueError, match="row 35 of sheet 'data' in book.xlsx holds 'lots'"):
-        rows_of(write_book(data=[*rows, [None, "lots", "1", 1]]))
+        stored_rows(write_book(data=[*rows, [None, "lots", "1", 1]]))
     with pytest.raises(ValueError, match=r"totals: row 35 .*skiprows=\[0, 1, 2, 34\]"):
-        rows_of(write_book(data=[*rows, [None, found["amount"].sum(), "Total", 30]]))
-    assert len(rows_of("book.xlsx", skiprows=[0, 1, 2, 34])) == 30
+        stored_rows(write_book(data=[*rows, [None, found["amount"].sum(), "Total", 30]]))
+    assert len(stored_rows("book.xlsx", skiprows=[0, 1, 2, 34])) == 30
 
 
 def test_value_labels_are_levels_and_declared_codes_are_missing():
@@ -182,18 +179,18 @@ def test_value_labels_are_levels_and_declared_codes_are_missing():
         missing_ranges=missing,
         variable_measure={"mood": "ordinal"},
     )
-    found = rows_of("t.sav")
+    found = stored_rows("t.sav")
     assert found[:2].to_numpy().tolist() == [["Male", "Low", 31], ["Female", "High", 97]]
     assert found.isna().sum().tolist() == [1, 1, 1]
     assert found["mood"].cat.ordered and list(found["mood"].cat.categories) == ["Low", "Fair", "Good", "High"]
-    assert rows_of("t.sav", numeric=["sex"])["sex"][:2].tolist() == [1, 2]
+    assert stored_rows("t.sav", numeric=["sex"])["sex"][:2].tolist() == [1, 2]
     pyreadstat.write_dta(
         pd.DataFrame({"sex": [1, 2, "a"]}),
         "t.dta",
         variable_value_labels={"sex": {1: "Male", 2: "Female", "a": "Refused"}},
         missing_user_values={"sex": ["a"]},
     )
-    assert rows_of("t.dta")["sex"].dropna().tolist() == ["Male", "Female"]
+    assert stored_rows("t.dta")["sex"].dropna().tolist() == ["Male", "Female"]
 
 
 @pytest.mark.parametrize(
@@ -272,19 +269,19 @@ def test_the_advice_for_rows_under_the_header_works(subheaders, title, n, capsys
 
 @pytest.mark.parametrize("first", ["7.5,maybe,juice", ",maybe,tea", ",,juice"])
 def test_a_rare_first_answer_is_data(first):
-    assert len(rows_of(survey(first))) == 41
+    assert len(stored_rows(survey(first))) == 41
 
 
 @pytest.mark.parametrize("skiprows", [[1, 2], [3, 20, 40, 99], range(1, 9), np.array([2]), []])
 def test_skiprows_is_that_of_pandas(skiprows):
     expected = pd.read_csv(survey(), skiprows=skiprows)
-    assert rows_of("t.csv", skiprows=skiprows).to_numpy().tolist() == expected.to_numpy().tolist()
+    assert stored_rows("t.csv", skiprows=skiprows).to_numpy().tolist() == expected.to_numpy().tolist()
 
 
 @pytest.mark.parametrize("header", ["a,b,a,a", "a,a,a.1,b", "a,a.1,a,a"])
 def test_repeated_names_are_renamed_as_pandas_does(header, caplog):
     Path("t.csv").write_text(f"{header}\n1,2,3,4\n5,6,7,8\n")
-    assert rows_of("t.csv").columns.tolist() == pd.read_csv("t.csv").columns.tolist()
+    assert stored_rows("t.csv").columns.tolist() == pd.read_csv("t.csv").columns.tolist()
     assert "repeats names" in caplog.text
 
 
@@ -320,5 +317,5 @@ def test_missing_is_not_offered_for_words_too_many_to_list():
 )
 def test_ticked_answers_are_never_decimals_in_silence(values, sep, expected, notice, caplog):
     pd.DataFrame({"picked": values * 5, "x": range(5 * len(values))}).to_csv("t.csv", sep=sep, index=False)
-    assert rows_of("t.csv")["picked"][0] == expected
+    assert stored_rows("t.csv")["picked"][0] == expected
     assert notice in caplog.text if notice else "picked" not in caplog.text
