@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..kernels.arrays import Array
+from ..schema.sampling import sample_for_fit
 from ..table.column import Column, Usage
-from ..table.sample import sample_of
 from ..table.table import Table
 
 
@@ -41,7 +41,7 @@ class Sampled(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, features: list[Column], folding: bool) -> Self:
-        chunk = sample_of(table, [column.name for column in features])
+        chunk = sample_for_fit(table, features)
         columns, filled = {}, np.zeros(chunk.n_rows, bool)
         for column in features:
             if column.usage is Usage.NUMERIC:

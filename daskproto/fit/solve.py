@@ -9,16 +9,14 @@ import numpy as np
 from ..kernels.arrays import Prototypes
 from ..model.model import Scores
 from ..model.objective import Objective
-from ..model.scoring import Scorer
+from ..schema.sampling import sample_for_fit
 from ..solver import peaks
 from ..solver.points import Points
 from ..solver.pruning import PrunedRows
 from ..solver.search import Found, effort, search
 from ..solver.seeding import add_seeds, plus_plus, random_rows
-from ..table.sample import sample_of
 from ..table.table import Table
 from .choosing import choose_k
-from .exact import TableRows
 from .settings import Seeding, Settings, Strategy
 from .summarise import Summarised
 
@@ -36,13 +34,8 @@ class Result(NamedTuple):
 def sampled_points(table: Table, objective: Objective, settings: Settings) -> Points:
     """Give rows of positive weight, in random order."""
     encoder = objective.encoder
-    chunk = sample_of(table, encoder.names)
+    chunk = sample_for_fit(table, encoder.columns)
     points = Points.pick(encoder.block(chunk), np.arange(chunk.n_rows))
-    if not points.weights.any():
-        anywhere = Prototypes.matching(objective.metric.centre[None] + 1, points.codes[:1])
-        points = TableRows(table, Scorer(encoder), 1, settings.checkpoint).costliest(
-            anywhere, settings.ks[-1]
-        )
     rng = np.random.default_rng([settings.seed, 4])
     return points.take(rng.permutation(np.flatnonzero(points.weights))[:MOST_POINTS])
 

@@ -6,13 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from ..kernels.arrays import Array
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.passes import run_pass
 from ..table.table import Table
 
 
-def weigh_chunk(columns: Sequence[Column], weighted: bool, chunk: Chunk) -> float:
+def blank_rows(chunk: Chunk, columns: Sequence[Column]) -> Array:
+    """Tell for each row whether it has no value in any of these columns."""
     blank = np.ones(chunk.n_rows, bool)
     for column in columns:
         if column.usage is Usage.NUMERIC:
@@ -21,7 +23,12 @@ def weigh_chunk(columns: Sequence[Column], weighted: bool, chunk: Chunk) -> floa
             indices, lookup = chunk.codes(column)
             blank &= (lookup == column.codes[None])[indices]
         if not blank.any():
-            return 0
+            break
+    return blank
+
+
+def weigh_chunk(columns: Sequence[Column], weighted: bool, chunk: Chunk) -> float:
+    blank = blank_rows(chunk, columns)
     return float(chunk.weights[blank].sum() if weighted and chunk.weights is not None else blank.sum())
 
 

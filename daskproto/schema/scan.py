@@ -14,6 +14,7 @@ from ..table.sample import pick_sample, sample_rows
 from ..table.table import Table
 from .levels import CountLevels, CountMissing
 from .moments import MeasureNumbers
+from .sampling import representative
 
 
 class Measure(Protocol):
@@ -74,7 +75,11 @@ def scan(table: Table, measures: Sequence[Measure], weighted: bool = False) -> l
     job = Scan(measures, weighted, sample_rows(table.n_rows))
     totals, sample = run_pass(table, "scan", job.names, job.measure, job.add)
     table.sample = table.sample or sample
-    return finished(measures, totals, sample if weighted else replace(sample, weights=None), table.n_rows)
+    if not weighted:
+        sample = replace(sample, weights=None)
+    elif table.weights is not None:
+        sample = representative(sample, table, [each.column for each in measures], job.names)
+    return finished(measures, totals, sample, table.n_rows)
 
 
 def scan_appended(

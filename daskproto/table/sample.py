@@ -14,12 +14,17 @@ from .values import as_numbers
 MOST_SAMPLED = 2**13
 
 
-def coin_flips(values: Array) -> Array:
-    """Give 0 or 1 for each integer, by the mixing steps of SplitMix64."""
+def scrambled(values: Array) -> Array:
+    """Give 64 bits that look random for each integer, by the mixing steps of SplitMix64."""
     mixed = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
-    return (mixed >> np.uint64(63)).astype(np.int64)
+    return mixed
+
+
+def coin_flips(values: Array) -> Array:
+    """Give 0 or 1 for each integer."""
+    return (scrambled(values) >> np.uint64(63)).astype(np.int64)
 
 
 @lru_cache(4)

@@ -12,6 +12,7 @@ from .chunk import Chunk
 from .scheduling import compute, shared, stage_name, task
 from .schema import Schema
 from .source import Converter, Piece, Reader, Source, Weights
+from .weights import WeightSums
 
 MOST_CHUNK_ROWS = 2**26
 
@@ -76,6 +77,8 @@ class Table:
     stamp: str | None = None  # of the source, when it was opened
     n_passes: int = 0
     sample: Chunk | None = field(default=None, init=False)  # once a pass has picked it
+    drawn_sample: Chunk | None = field(default=None, init=False)  # by weight, where `sample` does not serve
+    weight_sums: WeightSums | None = field(default=None, init=False)
     kept: dict[int, Chunk] | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
