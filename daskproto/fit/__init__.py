@@ -2,6 +2,7 @@
 
 from ..kernels.arrays import Array
 from ..model.model import Model
+from ..schema.repeats import announce_repeated_key
 from ..table.table import Table
 from .describe import describe
 from .label import label
@@ -13,6 +14,7 @@ from .summarise import summarise
 
 def fit(table: Table, settings: Settings) -> tuple[Model, Array | None]:
     """Give the model, and its labels where the table is small or in memory."""
+    announce_repeated_key(table, settings.choices.key)
     objective = describe(table, settings)
     summaries = summarise(table, objective, settings)
     result = solve(table, objective, summaries, settings)
