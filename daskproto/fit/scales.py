@@ -95,6 +95,13 @@ def sampled_extent(known: Values, curve: Bounded) -> Extent:
     return Extent(0.0, mean, scale, 2 * scale, scale)
 
 
+def plain_number(column: Column, curve: Curve, extent: Extent, weight: float) -> Number:
+    """Give a number its working unit. The root of its weight goes in, since the cost squares it."""
+    factor = (weight**0.5 or SILENT) / extent.scale
+    dimension = Dimension(extent.typical, factor, (extent.mean - extent.typical) * factor)
+    return Number((column,), curve, (dimension,))
+
+
 def check_range(spans: dict[str, float]) -> None:
     """Refuse numbers whose squares float32 cannot hold."""
     widest = max(spans, key=spans.__getitem__, default=None)
@@ -155,10 +162,8 @@ def fix_encoder(table: Table, schema: Schema, settings: Settings) -> Scaled:
     )
     encoded = []
     for column in plain:
-        of = extents[column.name]
-        factor = roots[column.name] / of.scale
-        dimension = Dimension(of.typical, factor, (of.mean - of.typical) * factor)
-        encoded.append(Number((column,), curves[column.name], (dimension,)))
+        weight = voted[column.name].weight
+        encoded.append(plain_number(column, curves[column.name], extents[column.name], weight))
         if curves[column.name].compresses:
             voted[column.name].reasons.insert(0, COMPRESSED)
     encoded += [number.weighted(roots[number.names[0]]) for number in angles]

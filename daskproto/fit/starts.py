@@ -68,11 +68,23 @@ def from_model(model: Model, objective: Objective) -> Prototypes:
     return start._replace(table=tabled.table, tabled=True)
 
 
+def from_refitted(model: Model, objective: Objective) -> Prototypes:
+    """Start a refit. In a column that was measured again, each cluster keeps its place among the values."""
+    start = from_model(model, objective)
+    ours, theirs = objective.encoder, model.objective.encoder
+    for place, (new, old) in enumerate(zip(ours.numbers, theirs.numbers, strict=True)):
+        if new.curve != old.curve:
+            ours.by_number(start.means)[place][:] = theirs.by_number(model.prototypes.means)[place]
+    return start
+
+
 def given_start(objective: Objective, settings: Settings) -> Prototypes | None:
     """Give `init` in working units, or None if it names a method."""
     given, names = settings.start, [column.name for column in objective.schema.features]
     if given is None:
         return None
+    if settings.inherited:
+        return from_refitted(given, objective)
     if not isinstance(given, Model | pd.DataFrame):
         rows = np.array(given, object)
         if rows.ndim != 2 or rows.shape[1] != len(names):
