@@ -30,5 +30,10 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
 
+def _blank_estimator() -> Any:
+    """Begin to load a pickled estimator. Pickles name this function, so it stays here under this name."""
+    return __getattr__("KPrototypes")()
+
+
 def __dir__() -> list[str]:
     return __all__

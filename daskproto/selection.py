@@ -22,7 +22,8 @@ def silhouette_score(model: KPrototypes, X: Any, sample_weight: Any = None, **re
     >>> 0.3 < dp.silhouette_score(model, "data/penguins.csv") < 1
     True
     """
-    return table_silhouette(model._fitted(), model._open(X, read_options, sample_weight), model._pruning())
+    table = model._open_weighted(X, read_options, sample_weight)
+    return table_silhouette(model._fitted(), table, model._pruning())
 
 
 class Sweep:
@@ -40,13 +41,13 @@ class Sweep:
         False if the same columns, shuffled apart, cluster as well.
     """
 
-    def __init__(self, best: KPrototypes, fit: Callable[[KPrototypes], KPrototypes]) -> None:
+    def __init__(self, best: KPrototypes, fit: Callable[[KPrototypes], KPrototypes] | None) -> None:
         scores = best._fitted().scores
         assert scores
         self._scores, self.best = scores, best
         self.candidates, self.structured = scores.candidates, scores.structured
         self.scores: pd.DataFrame = scores.frame()
-        self._fit: Callable[[KPrototypes], KPrototypes] | None = fit
+        self._fit = fit
         self._models = {self.candidates[0]: best}
 
     def __getitem__(self, k: int) -> KPrototypes:
@@ -60,8 +61,12 @@ class Sweep:
         return self._models[k]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the table behind, with its rows or credentials."""
-        return vars(self) | {"_fit": None}
+        """Keep the models alone. The table stays behind, with its rows or credentials."""
+        return {"best": self.best, "models": self._models}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Sweep.__init__(self, state["best"], None)
+        self._models = state["models"]
 
     def plot(self) -> Any:
         """Draw the scores against k, and return the matplotlib figure."""

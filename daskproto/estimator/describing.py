@@ -9,15 +9,16 @@ import pandas as pd
 from ..explain.doubts import doubts
 from ..explain.drift import Drift, drift
 from ..explain.names import renamed
-from ..explain.noting import cluster_stability, noted, with_stability, without_rare_levels
+from ..explain.noting import cluster_stability, noted, with_stability
 from ..explain.outcome import outcome_column
 from ..explain.profile import importances, profile, views
-from ..explain.words import summary
+from ..explain.words import rows_text, summary
 from ..fit.describe import also_describing
 from ..io.opening import ReadOptions
 from ..model.applying import applied_to, sample_for
 from ..model.model import Model
 from ..model.notes import Change
+from ..model.privacy import shareable
 from ..schema.choices import find
 from .fitted import Fitted
 
@@ -69,7 +70,9 @@ class Describing(Fitted):
         They are fits on a sample of `X`, or else of the rows of the fit. From 0.85 up is stable.
         """
         model = self._fitted()
-        sample = model.sample if X is None else sample_for(model, self._open(X, read_options, sample_weight))
+        sample = model.sample
+        if X is not None:
+            sample = sample_for(model, self._open_weighted(X, read_options, sample_weight))
         if X is None and model.notes and model.notes.stability:
             overlaps = model.notes.stability
         elif sample:
@@ -83,19 +86,21 @@ class Describing(Fitted):
 
         The result has `clusters` and `columns`, two DataFrames with a boolean `drifted`.
         """
-        model, table = self._noted(), self._open(X, read_options, sample_weight)
+        model, table = self._noted(), self._open_weighted(X, read_options, sample_weight)
         clustered = replace(model, objective=replace(model.objective, described=[]))
-        return drift(model, applied_to(clustered, table, self._pruning()), table.n_rows)
+        return drift(model, applied_to(clustered, table, self._pruning()))
 
-    def _about(self, X: Any, read_options: dict[str, Any], outcome: Any = None) -> Model:
+    def _about(self, X: Any, sample_weight: Any, read_options: dict[str, Any], outcome: Any = None) -> Model:
         """Give the model, with every figure from `X` if that is given."""
         model = self._noted()
         ReadOptions.of(read_options)
         if X is None and read_options:
             raise TypeError(f"{min(read_options)} says how to read a table, but none was given.")
+        if X is None and sample_weight is not None:
+            raise TypeError("sample_weight weighs the rows of a table, but none was given.")
         if X is None:
             return model
-        table = self._open(X, read_options, described=True, ignore=outcome)
+        table = self._open_weighted(X, read_options, sample_weight, described=True, ignore=outcome)
         if name := find(outcome, table.schema.columns, table.schema.aliases):
             model = replace(model, objective=also_describing(model.objective, table, name))
         return noted(applied_to(model, table, self._pruning()))
@@ -107,6 +112,7 @@ class Describing(Fitted):
         *,
         title: str | None = None,
         outcome: Any = None,
+        sample_weight: Any = None,
         **read_options: Any,
     ) -> None:
         """Write one self-contained HTML file about the clusters. Its first printed page stands alone.
@@ -120,16 +126,19 @@ class Describing(Fitted):
         title : str, optional
         outcome : name or {name: level}, optional
             A column whose mean or rate each cluster's card leads with.
+        sample_weight : array or column name, optional
+            The weights of the rows of `X`; by default, the column that the fit took its weights from.
         """
-        from ..explain.report import write_report
+        from ..explain.report import check_report_path, write_report
 
+        check_report_path(path)
         self._protect(path, X)
-        about = self._about(X, read_options, outcome_column(outcome))
+        about = self._about(X, sample_weight, read_options, outcome_column(outcome))
         model = self._noted(stability=True) if X is None else with_stability(about)
-        write_report(model, path, title, outcome, None if X is None else self._model.sizes.sum())
+        write_report(model, path, title, outcome, None if X is None else rows_text(self._model))
 
-    def plot(self, X: Any = None, **read_options: Any) -> Any:
+    def plot(self, X: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Draw the clusters against the columns that matter most, and return the matplotlib figure."""
         from ..explain.plots import plot_clusters
 
-        return plot_clusters(without_rare_levels(self._about(X, read_options)))
+        return plot_clusters(shareable(self._about(X, sample_weight, read_options)))

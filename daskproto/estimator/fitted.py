@@ -1,5 +1,6 @@
 """What all the estimator's methods share: its model, and opening a table by that."""
 
+import logging
 import os
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils.validation import check_is_fitted
 
 from ..explain.noting import noted, with_stability
+from ..fit.inherit import weight_column
 from ..fit.settings import one_of
 from ..io.listing import protect
 from ..io.opening import local_inputs
@@ -18,6 +20,8 @@ from ..schema.choices import row_weights
 from ..solver.pruning import Pruning
 from ..solver.rows import Method
 from ..table.table import Table
+
+log = logging.getLogger("daskproto")
 
 
 class Origin(NamedTuple):
@@ -61,6 +65,24 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         objective = self._fitted().objective
         table = open_new_rows(objective, X, read_options, sample_weight=sample_weight, **more)
         announce_useless(objective.encoder, table := self._prepared(table, sample_weight))
+        return table
+
+    def _open_weighted(self, X: Any, read_options: dict[str, Any], sample_weight: Any, **more: Any) -> Table:
+        """Open a table for a figure about all its rows. The fit's column of weights holds there too."""
+        model = self._fitted()
+        if sample_weight is not None:
+            return self._open(X, read_options, sample_weight, **more)
+        column = weight_column(model.objective.schema)
+        table = open_new_rows(model.objective, X, read_options, sample_weight=column, **more)
+        if column not in table.schema.columns:
+            if column or model.weighted:
+                cause = (
+                    f"The table lacks the fit's weights, {column!r}" if column else "The fit had row weights"
+                )
+                log.warning("%s, but these rows count equally. To weigh them, pass sample_weight=.", cause)
+            column = None
+        table = self._prepared(table, column)
+        announce_useless(model.objective.encoder, table)
         return table
 
     def _protect(self, path: str | os.PathLike[str], X: Any = None) -> None:

@@ -6,13 +6,14 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import estimator_html_repr
 
+from .. import _blank_estimator
 from ..explain.changes import succeeding
 from ..explain.doubts import changed_meanings
 from ..explain.words import clusters_html
@@ -20,12 +21,13 @@ from ..fit import fit
 from ..fit.checkpoint import open_checkpoint
 from ..fit.inherit import weight_column, with_roles_of
 from ..fit.settings import ROLE_PARAMETERS, Settings
-from ..fit.starts import from_model
+from ..fit.starts import from_refitted
+from ..io.files import local_output
 from ..io.listing import protect
 from ..io.opening import local_inputs, open_table
 from ..io.staging import staging_in
 from ..model.applying import row_costs, row_labels
-from ..model.file import read_model, save_model
+from ..model.file import model_from_text, model_to_text, read_model, save_model
 from ..model.keys import kept_columns, key_columns
 from ..model.labels import check_output, write_labels, write_prototypes
 from ..model.model import Model
@@ -271,7 +273,7 @@ class KPrototypes(Scoring, Describing):
         settings.match(table)
         settings.inherited = old.objective
         new._fit(table, settings, X, read_options)
-        new._model = succeeding(old, new._model, from_model(old, new._model.objective))
+        new._model = succeeding(old, new._model, from_refitted(old, new._model.objective))
         for doubt in changed_meanings(new._model):
             log.warning(doubt.seen)
         return new
@@ -333,7 +335,7 @@ class KPrototypes(Scoring, Describing):
         labels, prototypes, report, saved = RESULTS
         check_output(labels, listed(self.key))
         for name in RESULTS:
-            protect(local_inputs(X), Path(folder, name))
+            protect(local_inputs(X), local_output(folder) / name)
         with staging_in(
             folder, RESULTS
         ) as new:  # first, so that a folder that cannot be written costs no fit
@@ -354,6 +356,10 @@ class KPrototypes(Scoring, Describing):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`."""
         self._protect(path)
+        save_model(self._noted(stability=True), self._saved_parameters(), path)
+
+    def _saved_parameters(self) -> dict[str, Any]:
+        """Give the parameters that JSON can hold, and that still mean something on another machine."""
         parameters = self.get_params(deep=False)
         del parameters["checkpoint"], parameters["progress"]
         if not isinstance(self.init, str):
@@ -363,15 +369,60 @@ class KPrototypes(Scoring, Describing):
         for option, given in parameters.items():
             if isinstance(given, Mapping):
                 parameters[option] = {str(name): value for name, value in given.items()}
-        save_model(self._noted(stability=True), parameters, path)
+        return parameters
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Name no module but the package, so that a pickle outlives any change to the layout."""
+        if type(self) is not KPrototypes:
+            return super().__reduce_ex__(protocol)
+        return _blank_estimator, (), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the table and its lazy labels behind: they hold the source, with its rows or credentials."""
-        state = dict(super().__getstate__())
-        state.pop("_table", None)
-        if not isinstance(state.get("labels_"), np.ndarray):
-            state.pop("labels_", None)
-        return state
+        """Keep the document that `save` writes, and the labels. No rows go along, and no credentials."""
+        derived = ("_model", "_table", "_origin", "_n_features_out")
+        attributes = {
+            name: value for name, value in vars(self).items() if name not in derived and name[-1] != "_"
+        }
+        if "_model" not in vars(self):
+            return {"attributes": attributes}
+        if isinstance(self.init, pd.DataFrame):  # rows of the table, perhaps, with its left-out columns
+            attributes["init"] = self.init.loc[:, self.init.columns.isin(self.prototypes_.columns)]
+        labels, origin = vars(self).get("labels_"), vars(self).get("_origin")
+        return {
+            "attributes": attributes,
+            "document": model_to_text(self._noted(stability=True), self._saved_parameters()),
+            "labels": labels if isinstance(labels, np.ndarray) else None,
+            "origin": origin._asdict() if origin else None,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "attributes" not in state:
+            raise ValueError(
+                "This pickle is from an earlier daskproto. Load it with the release that wrote it, "
+                "call save, and open that file with load_model."
+            )
+        self.__dict__.update(state["attributes"])
+        if "document" not in state:
+            return
+        self._adopt(model_from_text(state["document"], "The pickle")[0])
+        if state["labels"] is not None:
+            self.labels_ = state["labels"]
+        if state["origin"]:
+            self._origin = Origin(**state["origin"])
+
+    def __copy__(self) -> Self:
+        """Keep the sample and the table, which a pickle leaves behind."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = copy.copy(self)
+        shared = ("_model", "_table")  # neither is ever changed in place
+        twin.__dict__.update(
+            {name: copy.deepcopy(value, memo) for name, value in vars(self).items() if name not in shared}
+        )
+        return twin
 
     def __sklearn_clone__(self) -> Self:
         """Keep a fitted `init` fitted."""

@@ -12,6 +12,7 @@ from ..model.applying import row_costs, row_labels, row_parts, totals_for
 from ..model.keys import kept_columns, key_columns
 from ..model.labels import check_output, write_labels
 from ..schema.choices import listed
+from ..schema.repeats import announce_repeated_key
 from ..solver.centres import total_cost
 from ..table.table import Table
 from .fitted import Fitted
@@ -31,7 +32,7 @@ class Scoring(Fitted):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> float:
         """Give minus the total cost of `X`."""
         model = self._fitted()
-        totals = totals_for(model, self._open(X, read_options, sample_weight), self._pruning())
+        totals = totals_for(model, self._open_weighted(X, read_options, sample_weight), self._pruning())
         return -total_cost(totals, model.prototypes, model.metric)
 
     def _open_beside(self, X: Any, read_options: dict[str, Any], key: Any, keep: Any = None) -> Table:
@@ -71,8 +72,9 @@ class Scoring(Fitted):
         self._protect(path, X)
         check_output(path, listed(key) or schema.key)
         table = self._open_beside(X, read_options, key, keep)
-        beside = key_columns(table, schema, key), kept_columns(table, keep)
-        write_labels(model, table, self._pruning(), path, *beside, explain)
+        key_names, kept = key_columns(table, schema, key), kept_columns(table, keep)
+        announce_repeated_key(table, key_names)
+        write_labels(model, table, self._pruning(), path, key_names, kept, explain)
 
     def explain(self, X: Any, **read_options: Any) -> Any:
         """Give each clustered column's part of each row's cost to its own cluster.

@@ -1,6 +1,5 @@
 """Comparing new rows with those of a fit. A move counts if it is both beyond chance and worth a look."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,14 +10,20 @@ from scipy import stats
 from ..kernels.arrays import Array
 from ..model.model import Model
 from ..model.notes import Distributions
+from ..model.privacy import without_extremes
 from ..table.values import printable
-from .noting import efficiency
+from ..table.weights import WeightSums
 from .profile import LevelView, NumberView, View, missing_shares, views
+from .significance import Comparison
 from .words import level_text, number_text, percent
 
 CHANCE = 0.001  # of any false alarm, shared among the tests
-SHIFT, MISSING, UNSEEN = 0.05, 0.01, 0.001  # the least moves that count, as shares of the rows
-MOST_TESTED = 10**6  # rows; with more, every move that counts is certain anyway
+TESTS_PER_COLUMN = 4  # two of its shape, one of its strays, and one of its missing values
+# The least moves that count, as shares of the rows.
+SHIFT = 0.05
+RARE_SHIFT = 0.005  # for a share that has also doubled or halved
+MISSING = 0.01
+STRAYS = 0.001  # of unseen levels, or of numbers far outside the fit's range
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,71 +57,81 @@ class Drift:
         return "\n  ".join(["Drifted:", *map(printable, lines)]) if lines else "Nothing has drifted."
 
 
-class Sides(NamedTuple):
-    """How many rows stand behind the fit's shares and the new ones, and the chance allowed to each test."""
-
-    fit: float
-    new: float
-    chance: float
-
-    def differ(self, before: Any, after: Any) -> Any:
-        """Fisher's exact test of pairs of shares."""
-        fit, new = (max(round(min(count, MOST_TESTED)), 1) for count in (self.fit, self.new))
-        hits = np.round(np.multiply(after, new))
-        draws = stats.hypergeom(fit + new, np.round(np.multiply(before, fit)) + hits, new)
-        return 2 * np.minimum(draws.cdf(hits), draws.sf(hits - 1)) < self.chance / np.size(before)
-
-    def differ_overall(self, before: Array, after: Array) -> bool:
-        """Pearson's test of all the levels at once. Those too rare for it are pooled."""
-        counts = np.array([before * self.fit, after * self.new])
-        common = counts.sum(axis=0) * min(self.fit, self.new) / (self.fit + self.new) >= 5
-        common[-1] = False  # the unseen levels are many rare ones
-        counts = np.column_stack([counts[:, common], counts[:, ~common].sum(axis=1)])
-        counts = counts[:, counts.sum(axis=0) * min(self.fit, self.new) / (self.fit + self.new) >= 5]
-        testable = counts.shape[1] > 1 and counts.sum(axis=1).all()
-        return bool(testable and stats.chi2_contingency(counts).pvalue < self.chance)
+class Shift(NamedTuple):
+    size: float  # the share of the values that would have to move
+    how: str  # a few words, if it counts
 
 
-def level_shift(before: LevelView, after: LevelView, sides: Sides) -> tuple[float, str]:
-    """Give the share of the values that would have to change level, and a few words if that counts."""
+def matters(before: Array, after: Array) -> Array:
+    """Tell which moves of a share are worth a look: a large one, or a small share that doubles or halves."""
+    gaps = np.abs(after - before)
+    smaller = np.minimum(np.minimum(before, after), 1 - np.maximum(before, after))
+    return (gaps > SHIFT) | (gaps > np.maximum(smaller, RARE_SHIFT))
+
+
+def level_shift(before: LevelView, after: LevelView, comparison: Comparison) -> Shift:
+    """Compare the levels' shares among the rows that have one."""
     old, new = (np.delete(view.shares[-1], -2) for view in (before, after))
     if not old.any() or not new.any():
-        return 0.0, ""
-    sides = sides._replace(fit=sides.fit * old.sum(), new=sides.new * new.sum())
-    old, new = old / old.sum(), new / new.sum()
-    shift, code = float(np.abs(new - old).sum() / 2), int(np.abs(new - old)[:-1].argmax())
-    if shift > SHIFT and (
-        sides.differ_overall(old, new) or sides.differ(old[:-1][:100], new[:-1][:100]).any()
-    ):
-        return shift, f"{level_text(before, code)} was {percent(old[code])}, now {percent(new[code])}"
-    return shift, ""
+        return Shift(0.0, "")
+    comparison = comparison._replace(
+        fit_rows=comparison.fit_rows * old.sum(), new_rows=comparison.new_rows * new.sum()
+    )
+    old = old / old.sum()
+    new = new / new.sum()
+    gaps = np.abs(new - old)
+    size = float(gaps.sum() / 2)
+    # The last share is that of the unseen levels, which have a test of their own.
+    moved = comparison.differ(old[:-1], new[:-1], among=(size > SHIFT) | matters(old[:-1], new[:-1]))
+    if moved.any():
+        code = int((gaps[:-1] * moved).argmax())
+    elif size > SHIFT and comparison.differ_overall(old, new):
+        code = int(gaps[:-1].argmax())
+    else:
+        return Shift(size, "")
+    if len(old) == 3:  # of a yes and a no, the rarer says more
+        code = int(old[:-1].argmin())
+    return Shift(size, f"{level_text(before, code)} was {percent(old[code])}, now {percent(new[code])}")
 
 
-def number_shifts(model: Model, now: Model, chance: float) -> Iterator[tuple[str, float, bool]]:
-    """Give the widest gap between the old and new shares below a cut, for each dimension and its columns."""
+def quantile_shifts(model: Model, now: Model, comparison: Comparison) -> dict[str, tuple[bool, float]]:
+    """Tell by column whether the share below one of the fit's quantiles has moved, and the widest gap."""
     assert model.notes
-    if (before := model.notes.distributions) is None or not now.sample:
-        return
-    after, place = Distributions.of(now.sample.points, before.cuts), 0
+    before = model.notes.distributions
+    if before is None or not now.sample:
+        return {}
+    after = Distributions.of(now.sample.points, before.cuts)
+    shifts: dict[str, tuple[bool, float]] = {}
+    dimension = 0
     for number in model.objective.encoder.numbers:
         for names in number.owners:
-            sides = Sides(before.counts[place], after.counts[place], chance / len(number.dimensions))
-            old, new = before.shares[place], after.shares[place]
-            gaps = np.abs(new - old) if sides.fit and sides.new else np.zeros(len(old))
-            moved = gaps.max() > SHIFT and (sides.differ(old, new) & (gaps > SHIFT)).any()
-            yield from ((name, float(gaps.max()), bool(moved)) for name in names)
-            place += 1
+            of_samples = comparison._replace(
+                fit_rows=before.counts[dimension],
+                new_rows=after.counts[dimension],
+                chance=comparison.chance / len(number.dimensions),
+            )
+            old, new = before.shares[dimension], after.shares[dimension]
+            found = False, 0.0
+            if of_samples.fit_rows and of_samples.new_rows:
+                moved = of_samples.differ(old, new, among=matters(old, new))
+                found = bool(moved.any()), float(np.abs(new - old).max())
+            shifts |= {name: max(shifts.get(name, found), found) for name in names}
+            dimension += 1
+    return shifts
 
 
-def mean_shift(before: NumberView, after: NumberView, sides: Sides) -> tuple[float, bool]:
+def mean_shift(before: NumberView, after: NumberView, comparison: Comparison) -> tuple[bool, float]:
     """Compare means alone, for a model of format 1, which has no quantiles. The shift is a bell curve's."""
-    counts = sides.fit * (1 - before.missing[-1]), sides.new * (1 - after.missing[-1])
-    gap, spread = abs(after.means[-1] - before.means[-1]), max(before.spreads[-1], after.spreads[-1])
-    if min(counts) < 2 or not spread:
-        return float(gap > 0), bool(gap > 0)
-    shift = float(2 * stats.norm.cdf(gap / spread / 2) - 1)
-    error = spread * np.sqrt(1 / counts[0] + 1 / counts[1])
-    return shift, bool(shift > SHIFT and 2 * stats.t.sf(gap / error, min(counts) - 1) < sides.chance)
+    fit_rows = comparison.fit_rows * (1 - before.missing[-1])
+    new_rows = comparison.new_rows * (1 - after.missing[-1])
+    gap = abs(after.means[-1] - before.means[-1])
+    spread = max(before.spreads[-1], after.spreads[-1])
+    if min(fit_rows, new_rows) < 2 or not spread:
+        return bool(gap > 0), float(gap > 0)
+    size = float(2 * stats.norm.cdf(gap / spread / 2) - 1)
+    error = spread * np.sqrt(1 / fit_rows + 1 / new_rows)
+    beyond_chance = 2 * stats.t.sf(gap / error, min(fit_rows, new_rows) - 1) < comparison.chance
+    return bool(size > SHIFT and beyond_chance), size
 
 
 def number_words(before: NumberView, after: NumberView) -> str:
@@ -127,58 +142,90 @@ def number_words(before: NumberView, after: NumberView) -> str:
     return f"its spread is {wider:.2g} times what it was" if abs(wider - 1) > 0.1 else "its shape has changed"
 
 
-def unseen_words(before: View, after: View, sides: Sides) -> tuple[float, str]:
+def unseen_levels(before: LevelView, after: LevelView, comparison: Comparison) -> Shift:
     """A fresh sample has about as many rows of new levels as the fit had of levels seen once."""
-    if not isinstance(before, LevelView) or not isinstance(after, LevelView):
-        return 0.0, ""
     shares, unseen = before.shares[-1], after.shares[-1, -1]
-    expected = shares[:-1][shares[:-1] * sides.fit < 1.5].sum() + shares[-1]  # with any that it pooled
-    moved = unseen > expected + UNSEEN and sides.differ(expected, unseen)
-    return unseen, f"{percent(unseen)} of the rows have a level that the fit never saw" if moved else ""
+    seen_once = shares[:-1] * comparison.fit_rows < 1.5
+    expected = shares[:-1][seen_once].sum() + shares[-1]  # with any that the fit pooled
+    if unseen > expected + STRAYS and comparison.differ(expected, unseen).any():
+        return Shift(unseen, f"{percent(unseen)} of the rows have a level that the fit never saw")
+    return Shift(unseen, "")
 
 
-def missing_with_blanks(model: Model, view: View, n_blank: float) -> float:
-    n_rows = model.tally.totals.members.sum()
-    return float((missing_shares(view)[-1] * n_rows + n_blank) / (n_rows + n_blank))
+def far_values(
+    model: Model, before: NumberView, now: Model, after: NumberView, comparison: Comparison
+) -> str:
+    """Tell of values that lie outside the fit's range by more than its width, as after a change of unit."""
+    # A saved model has only the rounded range, and has to give the same answer.
+    column = before.column if model.held_back is not None else without_extremes(before.column)
+    if not column.moments or before.angular or after.sampled is None or not now.sample:
+        return ""
+    width = column.moments.high - column.moments.low
+    far = (after.sampled < column.moments.low - width) | (after.sampled > column.moments.high + width)
+    weights = now.sample.points.weights
+    share = weights[far].sum() / weights.sum()
+    of_sample = comparison._replace(new_rows=WeightSums.of(weights).effective_rows)
+    if share > STRAYS and of_sample.differ(0.0, share).any():
+        return f"{percent(share)} of the rows have a value far outside the fit's range"
+    return ""
 
 
-def drift(model: Model, now: Model, n_rows: int) -> Drift:
-    """`now` is the model applied to `n_rows` new rows."""
-    assert model.notes
+def missing_with_blanks(model: Model, view: View) -> float:
+    """Give a column's missing share. Blank rows are in no cluster, but lack a value too."""
+    clustered, blank = model.sizes.sum(), model.row_weights.blank
+    return float((missing_shares(view)[-1] * clustered + blank) / (clustered + blank))
+
+
+def column_drift(model: Model, now: Model, comparison: Comparison) -> pd.DataFrame:
     old_views, new_views = ([view for view in views(each) if not view.column.reason] for each in (model, now))
-    n_fit, n_new = (each.tally.totals.members.sum() for each in (model, now))
-    worth = n_fit * model.notes.efficiency, n_new * (efficiency(now.sample.points) if now.sample else 1)
-    sides = Sides(*worth, CHANCE / (3 * len(old_views) + 1))
-    fit_blank = max(min(view.column.n_missing - missing_shares(view)[-1] * n_fit for view in old_views), 0)
-    shifts: dict[str, tuple[float, bool]] = {}
-    for name, shift, moved in number_shifts(model, now, sides.chance):
-        shifts[name] = max(shifts.get(name, (0.0, False)), (shift, moved), key=lambda each: each[::-1])
-    rows = {}
+    by_quantiles = quantile_shifts(model, now, comparison)
+    rows: dict[Any, dict[str, Any]] = {}
     for before, after in zip(old_views, new_views, strict=True):
+        name = before.column.name
         if isinstance(before, NumberView) and isinstance(after, NumberView):
-            shift, moved = shifts.get(before.column.name) or mean_shift(before, after, sides)
-            how = number_words(before, after) if moved else ""
+            moved, size = by_quantiles.get(name) or mean_shift(before, after, comparison)
+            shift = Shift(size, number_words(before, after) if moved else "")
+            strays = Shift(0.0, far_values(model, before, now, after, comparison))
         elif isinstance(before, LevelView) and isinstance(after, LevelView):
-            shift, how = level_shift(before, after, sides)
-        unseen, of_unseen = unseen_words(before, after, sides)
-        old, new = (
-            missing_with_blanks(model, before, fit_blank),
-            missing_with_blanks(now, after, n_rows - n_new),
-        )
-        gaps = abs(new - old) > MISSING and sides.differ(old, new)
-        words = "; ".join(
-            filter(None, [how, of_unseen, f"{percent(old)} was missing, now {percent(new)}" if gaps else ""])
-        )
-        rows[model.objective.schema.alias(before.column.name)] = (shift, old, new, unseen, bool(words), words)
-    columns = pd.DataFrame.from_dict(
-        rows, "index", columns=["shift", "fit_missing", "new_missing", "unseen", "drifted", "how"]
-    )
-    return Drift(cluster_drift(model, now, sides), columns.rename_axis("column"))
+            shift = level_shift(before, after, comparison)
+            strays = unseen_levels(before, after, comparison)
+        findings = [shift.how, strays.how]
+        fit_missing = missing_with_blanks(model, before)
+        new_missing = missing_with_blanks(now, after)
+        if abs(new_missing - fit_missing) > MISSING and comparison.differ(fit_missing, new_missing).any():
+            findings.append(f"{percent(fit_missing)} was missing, now {percent(new_missing)}")
+        how = "; ".join(filter(None, findings))
+        rows[model.objective.schema.alias(name)] = {
+            "shift": shift.size,
+            "fit_missing": fit_missing,
+            "new_missing": new_missing,
+            "unseen": strays.size,
+            "drifted": bool(how),
+            "how": how,
+        }
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("column")
 
 
-def cluster_drift(model: Model, now: Model, sides: Sides) -> pd.DataFrame:
+def cluster_drift(model: Model, now: Model, comparison: Comparison) -> pd.DataFrame:
     """A move counts from five points, or a quarter of a small cluster."""
     old, new = (each.sizes / each.sizes.sum() for each in (model, now))
-    drifted = (np.abs(new - old) > np.minimum(SHIFT, old / 4)) & sides.differ(old, new)
+    drifted = comparison.differ(old, new, among=np.abs(new - old) > np.minimum(SHIFT, old / 4))
     found = pd.DataFrame({"name": model.names, "fit_share": old, "new_share": new, "drifted": drifted})
     return found.rename_axis("cluster")
+
+
+def heaviest_excess(model: Model) -> float:
+    weights = model.row_weights.sums
+    return weights.heaviest / weights.total - 1 / model.n_rows
+
+
+def drift(model: Model, now: Model) -> Drift:
+    """`now` is the model applied to the new rows."""
+    fit_weights, new_weights = model.row_weights.sums, now.row_weights.sums
+    comparison = Comparison(
+        fit_rows=fit_weights.effective_rows,
+        new_rows=new_weights.effective_rows,
+        chance=CHANCE / (TESTS_PER_COLUMN * len(model.objective.schema.features) + 1),
+        heaviest=max(heaviest_excess(model), heaviest_excess(now)),
+    )
+    return Drift(cluster_drift(model, now, comparison), column_drift(model, now, comparison))

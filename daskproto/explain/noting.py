@@ -1,14 +1,13 @@
 """Working out a model's names and notes. A fit leaves that until they are first wanted."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from ..kernels.arrays import Array
 from ..model.model import Model
 from ..model.notes import Distributions, Notes
-from ..model.objective import is_common
+from ..model.privacy import shareable
 from ..solver.lloyd import Rules
 from ..solver.points import Points
 from ..solver.stability import bootstrap_labels, overlaps
@@ -31,32 +30,14 @@ def cluster_stability(model: Model, points: Points) -> Array:
     return np.where(np.bincount(own, minlength=k) > 0, best.reshape(-1), np.nan)
 
 
-def without_rare_levels(model: Model) -> Model:
-    """Pool the left-out levels that are rare among these rows, even where the model names them."""
-    counts, n_rows = model.tally.described_counts.copy(), model.tally.totals.members.sum()
-    for first, stop in pairwise(model.objective.described_encoder.metric.offsets):
-        held = np.round(counts[:, first:stop].sum(axis=0) / model.sizes.sum() * n_rows)
-        rare = first + np.flatnonzero(
-            ~is_common(held[:-2], n_rows, stop - first - 2 if not held[-1] else np.inf)
-        )
-        counts[:, stop - 1] += counts[:, rare].sum(axis=1)
-        counts[:, rare] = 0
-    return replace(model, tally=model.tally._replace(described_counts=counts))
-
-
-def efficiency(points: Points) -> float:
-    return float(points.weights.mean() ** 2 / (points.weights**2).mean())
-
-
 def noted(model: Model) -> Model:
     """Add names, and the notes but for stability, which takes about as long as a small fit."""
     if model.notes:
         return model
-    traits = Traits(model, views(without_rare_levels(model)))
-    notes = Notes(traits.choose(), [], None, 1.0)
+    traits = Traits(model, views(shareable(model)))
+    notes = Notes(traits.choose(), [], None)
     if model.sample:
-        points = model.sample.points
-        notes = notes._replace(distributions=Distributions.of(points), efficiency=efficiency(points))
+        notes = notes._replace(distributions=Distributions.of(model.sample.points).without_extremes())
     described = ([traits.describe(name, cluster) for name in own] for cluster, own in enumerate(notes.traits))
     return replace(model, notes=notes, names=model.names or suggest(list(described)))
 

@@ -73,7 +73,7 @@ def tails(model: Model, deviations: Array) -> Iterator[Extension]:
         column, dimension = number.columns[0], int(own[0])
         if number.curve.radian or not column.moments or not column.moments.deviation:
             continue
-        outer = int(LEVELS.searchsorted(10 / max(known.counts[dimension], 40)))
+        outer = known.outer_level(dimension)
         cuts = known.cuts[dimension].astype(float)
         (values,) = number.decode(cuts[:, None])
         for side, place in (-1, outer), (1, -1 - outer):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.model import Model
+from ..model.notes import FEWEST_ROWS
 from ..model.tally import Sample
 from ..schema.moments import median
 from ..solver.rows import nearest
@@ -38,7 +39,9 @@ def middles(view: NumberView, sample: Sample | None, cluster: int) -> list[float
     if not sample or view.sampled is None or view.angular:
         return (view.means[cluster] + view.spreads[cluster] * np.array([-1, -1, 0, 1, 1])).tolist()
     known = (sample.labels == cluster) & ~np.isnan(view.sampled)
-    if not known.any():
+    # With few rows, a percentile is one row's own value. Those of a left-out column are not shown.
+    too_few = view.column.reason and np.count_nonzero(known) <= FEWEST_ROWS
+    if too_few or not known.any() or np.isnan(view.means[cluster]):
         return [np.nan] * 5
     values, weights = view.sampled[known], sample.points.weights[known]
     found = np.quantile(values, [0.1, 0.25, 0.75, 0.9], weights=weights, method="inverted_cdf")

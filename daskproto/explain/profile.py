@@ -89,6 +89,19 @@ def level_views(encoder: Encoder, counts: Array, sizes: Array, codes: Array | No
         )
 
 
+def with_gaps(view: View, clusters: Array) -> View:
+    """Blank the figures of some clusters, given as a mask. The whole table's stay."""
+    hidden = np.append(clusters, False)
+    if isinstance(view, LevelView):
+        return view._replace(shares=np.where(hidden[:, None], 0, view.shares))
+    return view._replace(
+        means=np.where(hidden, np.nan, view.means),
+        spreads=np.where(hidden, np.nan, view.spreads),
+        missing=np.where(hidden, np.nan, view.missing),
+        departures=np.where(clusters, 0, view.departures),
+    )
+
+
 def views(model: Model) -> list[View]:
     """Describe every column that has totals, in the table's order."""
     objective, tally, sample = model.objective, model.tally, model.sample
@@ -101,6 +114,9 @@ def views(model: Model) -> list[View]:
         *level_views(objective.described_encoder, tally.described_counts, model.sizes, described_codes),
     ]
     found = {view.column.name: view for view in every}
+    if model.held_back is not None:
+        for column, clusters in zip(objective.described_columns, model.held_back.T, strict=True):
+            found[column.name] = with_gaps(found[column.name], clusters)
     return [found[name] for name in objective.schema.columns if name in found]
 
 
@@ -120,6 +136,7 @@ def profile_rows(view: View) -> dict[str, Any]:
     clusters, codes = np.nonzero(
         shares if shares.shape[1] > 101 else np.broadcast_to(view.shares[-1], shares.shape)
     )
+    shares = np.where(shares.any(axis=1, keepdims=True), shares, np.nan)  # of no rows, or held back
     return {
         "cluster": clusters,
         "level": pd.Series(view.column.show_levels(codes), dtype=object),

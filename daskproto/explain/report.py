@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..io.files import local_output
 from ..io.staging import replacing
 from ..model.model import Model
 from ..model.objective import Objective
+from ..model.privacy import shareable
 from ..table.column import Column, Reason, Usage
 from ..table.values import Kind
 from . import charts, panels, words
 from .doubts import SHAKY, STABLE, doubts
-from .noting import without_rare_levels
 from .outcome import Outcome, outcome_of
 from .profile import View, by_importance, importances, missing_shares, views
 from .traits import Trait, Traits, brief
@@ -28,6 +29,7 @@ class Card(NamedTuple):
     name: str
     colour: str
     size: float
+    rows: str  # its size in words
     share: float
     traits: list[Trait]
     stability: float
@@ -44,9 +46,17 @@ def cards(model: Model, found: list[View], outcome: Outcome | None) -> list[Card
         stability = model.notes.stability[cluster] if model.notes.stability else np.nan
         verdict = next((verdict for least, verdict in VERDICTS.items() if round(stability, 2) >= least), "")
         size, described = model.sizes[cluster], [traits.describe(name, cluster) for name in columns[:room]]
-        made.append(
-            Card(model.names[cluster], colour, size, size / model.sizes.sum(), described, stability, verdict)
+        card = Card(
+            name=model.names[cluster],
+            colour=colour,
+            size=size,
+            rows=words.rows_text(model, cluster),
+            share=size / model.sizes.sum(),
+            traits=described,
+            stability=stability,
+            verdict=verdict,
         )
+        made.append(card)
     return made
 
 
@@ -69,15 +79,20 @@ def treatment(objective: Objective, column: Column) -> str:
     return "; ".join([", ".join(how), *objective.reasons.get(column.name, ())])
 
 
-def treatments(model: Model, found: list[View]) -> list[tuple[str, str, float, float | None]]:
-    """Give each column's name, treatment, count of missing values and importance."""
+def treatments(model: Model, found: list[View]) -> list[tuple[str, str, str, float | None]]:
+    """Give each column's name, treatment, missing values and importance."""
     objective, shares = model.objective, importances(model)
-    missing = {view.column.name: round(missing_shares(view)[-1] * model.sizes.sum()) for view in found}
+    missing = {}
+    for view in found:
+        share = missing_shares(view)[-1]
+        # Under row weights the share is of the weight, and so gives no count of rows.
+        text = words.percent(share) if model.weighted else words.figure(np.round(share * model.n_rows))
+        missing[view.column.name] = text
     return [
         (
             name,
             treatment(objective, column),
-            missing.get(name, np.nan),
+            missing.get(name, "–"),
             shares.get(objective.schema.alias(name)),
         )
         for name, column in objective.schema.columns.items()
@@ -93,15 +108,22 @@ def render(**values: Any) -> str:
     return environment.get_template("report.html").render(**values)
 
 
+def check_report_path(path: str | os.PathLike[str]) -> None:
+    if local_output(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(
+            f"A report is HTML, so {path} must end in .html. For a PDF, print it from a browser."
+        )
+
+
 def write_report(
     model: Model,
     path: str | os.PathLike[str],
     title: str | None,
     outcome: Any,
-    fitted_rows: float | None = None,
+    fitted_rows: str | None = None,
 ) -> None:
     """`fitted_rows` is the size of the fit, where the model's figures are from other rows."""
-    model = without_rare_levels(model)
+    model = shareable(model)
     found, sample = views(model), model.sample
     leading = None if outcome is None else outcome_of(outcome, model.objective.schema, found)
     shown = cards(model, found, leading)
@@ -113,6 +135,7 @@ def write_report(
         title=title or f"{model.prototypes.k} segment{'s' if k > 1 else ''}",
         headline=words.headline(model),
         model=model,
+        rows=words.rows_text(model),
         fitted_rows=fitted_rows,
         cards=shown,
         outcome=leading,

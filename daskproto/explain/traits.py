@@ -40,7 +40,7 @@ def marked_level(view: LevelView, cluster: int) -> int:
 def strengths(view: View) -> Array:
     if isinstance(view, LevelView):
         return 2 * (view.shares[:-1] - view.shares[-1])[:, :-1].max(axis=1)
-    return np.maximum(np.abs(view.departures), 2 * (view.missing[:-1] - view.missing[-1]))
+    return np.fmax(np.abs(view.departures), 2 * (view.missing[:-1] - view.missing[-1]))
 
 
 def brief(text: str, width: int) -> str:

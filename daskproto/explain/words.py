@@ -83,7 +83,8 @@ def mode_text(view: LevelView, cluster: int) -> str:
 def departure(view: View) -> np.ndarray:
     """Give each cluster's distance from the whole table: in deviations, or as the share that differs."""
     if isinstance(view, LevelView):
-        return np.abs(view.shares[:-1] - view.shares[-1]).sum(axis=1) / 2
+        known = view.shares[:-1].any(axis=1)
+        return known * np.abs(view.shares[:-1] - view.shares[-1]).sum(axis=1) / 2
     return view.departures
 
 
@@ -114,12 +115,23 @@ def cluster_table(model: Model) -> pd.DataFrame:
             table[name] = [
                 value_text(value, view.spreads[-1]) for value in frame[model.objective.schema.alias(name)]
             ]
-    return pd.DataFrame(table, [f"{figure(size)} rows ({percent(size / sizes.sum())})" for size in sizes])
+    shares = sizes / sizes.sum()
+    return pd.DataFrame(
+        table, [f"{rows_text(model, at)} ({percent(share)})" for at, share in enumerate(shares)]
+    )
+
+
+def rows_text(model: Model, cluster: int | None = None) -> str:
+    """Say how many rows a cluster has, or the whole table, and what they weigh if that differs."""
+    chosen = slice(None) if cluster is None else cluster
+    n_rows = int(np.sum(model.tally.totals.members[chosen]))
+    rows = "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+    return f"{rows}, weighted to {figure(np.sum(model.sizes[chosen]))}" if model.weighted else rows
 
 
 def headline(model: Model) -> str:
     k = model.prototypes.k
-    return f"{k} cluster{'s' if k > 1 else ''} of {figure(model.sizes.sum())} rows"
+    return f"{k} cluster{'s' if k > 1 else ''} of {rows_text(model)}"
 
 
 def reasons_text(objective: Objective) -> str:

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 
-from ..model.objective import Objective, is_common
+from ..model.objective import Objective
+from ..model.privacy import is_described, without_single_rows
 from ..schema.blanks import weigh_blank_rows
 from ..schema.choices import Choices
 from ..schema.roles import assign_roles
 from ..schema.scan import measure_for, scan
-from ..table.column import Column, Reason, Usage
+from ..table.column import Column, Usage
 from ..table.schema import Schema
 from ..table.table import Table
 from .inherit import carried_over
 from .pooling import pooled
+from .remeasure import with_moved_columns_measured
 from .scales import fix_encoder
 from .settings import Scale, Settings
 
@@ -53,23 +55,6 @@ def measured_features(table: Table, schema: Schema, folding: bool) -> list[Colum
     ]
 
 
-def is_described(column: Column) -> bool:
-    measured = column.moments if column.usage is Usage.NUMERIC else column.levels is not None
-    return column.reason in (Reason.LEFT_OUT, Reason.CONSTANT) and bool(measured)
-
-
-def without_single_rows(column: Column, n_rows: int) -> Column:
-    """Keep of a left-out column only what speaks of many rows, since models and reports are shared."""
-    if not is_described(column):
-        return replace(column, moments=None, levels=None, counts=(), ordered=False)
-    counts = dict(zip(column.levels or (), column.counts, strict=False))
-    common = {level: count for level, count in counts.items() if is_common(count, n_rows, len(counts))}
-    if len(common) == len(counts):
-        return replace(column, moments=None)
-    pooled = replace(column, levels=tuple(common), counts=(*common.values(), column.counts[-1]))
-    return replace(pooled, moments=None, ordered=False, usage=Usage.CATEGORICAL)
-
-
 def check_counts(features: list[Column], k: int) -> None:
     levels = sum(len(column.codes) + 1 for column in features if column.usage is Usage.CATEGORICAL)
     if k * levels > MOST_COUNTS:
@@ -87,7 +72,9 @@ def fix_objective(table: Table, settings: Settings) -> Objective:
     described = [column.name for column in left_out if is_described(column)]
     schema = schema.updated([*features, *(without_single_rows(column, table.n_rows) for column in left_out)])
     if settings.inherited:
-        return carried_over(settings.inherited, schema, described)
+        return with_moved_columns_measured(
+            carried_over(settings.inherited, schema, described), table, settings
+        )
     encoder, gamma, coordinates, votes = fix_encoder(table, schema, settings)
     return Objective(
         schema,
@@ -106,7 +93,7 @@ def also_describing(objective: Objective, table: Table, name: str) -> Objective:
     """Describe a column of `table` that the fit had no figures for."""
     if name in (*objective.encoder.names, *objective.described):
         return objective
-    alone, folding = replace(table, schema=table.schema.only([name])), objective.encoder.folding
+    alone, folding = replace(table, schema=table.schema.only([name]), weights=None), objective.encoder.folding
     column = tidy(assign_roles(alone, Choices(ignore=[name]), folding).columns[name], folding)
     if not is_described(column):
         return objective

@@ -23,7 +23,7 @@ REFILLS = 3
 
 def edited_columns(model: Model, table: Table) -> Iterator[str]:
     """Name the columns whose stored statistics are not those of the rows that the fit counted."""
-    objective, (totals, spreads, described_counts) = model.objective, model.tally
+    objective, (totals, spreads, described_counts, _) = model.objective, model.tally
     every_row = model.sizes.sum() == table.n_rows  # blank rows may have values in the columns left out
     for column, weight, mean, variance in zip(objective.numbers, *spreads.pooled(), strict=True):
         stored = None if column.name in table.source.converters else table.schema.columns[column.name].moments
@@ -77,7 +77,14 @@ def label(
         warnings.warn(message, ConvergenceWarning, stacklevel=5)
     effort = Effort(found.n_iter, max(table.n_passes, 1), int(n_distances))
     model = Model(
-        objective, labelled.prototypes, labelled.tally, effort, scores, labelled.sample, table.source.title
+        objective=objective,
+        prototypes=labelled.prototypes,
+        tally=labelled.tally,
+        row_weights=labelled.row_weights,
+        effort=effort,
+        scores=scores,
+        sample=labelled.sample,
+        source=table.source.title,
     )
     check_store(model, table)
     return model, labelled.labels

@@ -12,6 +12,7 @@ import pandas as pd
 from ..io.frames import frame_piece
 from ..kernels.arrays import Array, Prototypes, Totals
 from ..kernels.silhouette import Clusters
+from ..schema.sampling import sample_for_fit
 from ..solver.centres import add_totals
 from ..solver.far import far_rows, precise_costs
 from ..solver.points import Points, cost_matrix
@@ -19,7 +20,6 @@ from ..solver.pruning import Pruning
 from ..solver.silhouette import clusters_of, sum_silhouettes
 from ..table.chunk import Chunk
 from ..table.passes import map_rows, run_pass
-from ..table.sample import sample_of
 from ..table.table import Table
 from .model import Model
 from .parts import Splitter
@@ -132,7 +132,7 @@ def sample_for(model: Model, table: Table) -> Sample | None:
     """Give a table's sample, on the clustered columns alone."""
     objective = replace(model.objective, described=[])
     return (
-        Sample.of(sample_of(table, objective.encoder.names), objective, model.prototypes)
+        Sample.of(sample_for_fit(table, objective.encoder.columns), objective, model.prototypes)
         if table.n_rows
         else None
     )
@@ -151,7 +151,9 @@ def applied_to(model: Model, table: Table, pruning: Pruning) -> Model:
         model,
         objective=objective,
         tally=labelled.tally,
+        row_weights=labelled.row_weights,
         sample=labelled.sample,
         source=table.source.title,
         notes=None,
+        held_back=None,
     )

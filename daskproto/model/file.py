@@ -3,22 +3,24 @@
 import json
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..io.files import filesystem, is_local
 from ..io.staging import replacing
 from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
 from ..solver.centres import ratio
-from ..table.schema import Schema
+from ..table.weights import WeightSums
+from .migrations import upgraded
 from .model import Effort, Model, Scores
 from .notes import LEVELS, Change, Distributions, Notes
-from .objective import COMPRESSED, Objective
+from .objective import Objective
+from .privacy import shareable
 from .spreads import Spreads
-from .tally import Tally
+from .tally import RowWeights, Tally, weights_with_values
 
-FORMAT = 2
+FORMAT = 3
 
 
 def plain_value(value: Any) -> Any:
@@ -36,16 +38,20 @@ def notes_to_json(notes: Notes) -> dict[str, Any]:
     return notes._asdict() | {"stability": stability}
 
 
-def save_model(model: Model, parameters: dict[str, Any], path: str | os.PathLike[str]) -> None:
-    totals, spreads, described_counts = model.tally
+def model_to_text(model: Model, parameters: dict[str, Any]) -> str:
+    """Give the document that a model's file and its pickle hold."""
+    model = shareable(model)
+    tally = model.tally
     saved = {
         "format_version": FORMAT,
         "parameters": parameters,
         "objective": model.objective.to_json(),
         "prototypes": model.prototypes._asdict(),
-        "totals": totals._asdict() | {"level_counts": sparse_to_json(totals.level_counts)},
-        "spreads": spreads._asdict(),
-        "described_counts": sparse_to_json(described_counts),
+        "totals": tally.totals._asdict() | {"level_counts": sparse_to_json(tally.totals.level_counts)},
+        "spreads": tally.spreads._asdict(),
+        "described_counts": sparse_to_json(tally.described_counts),
+        "held_back": model.held_back,
+        "row_weights": model.row_weights.sums._asdict() | {"blank": model.row_weights.blank},
         "effort": model.effort._asdict(),
         "sweep": model.scores._asdict() if model.scores else None,
         "source": model.source,
@@ -54,24 +60,34 @@ def save_model(model: Model, parameters: dict[str, Any], path: str | os.PathLike
         "notes": notes_to_json(model.notes) if model.notes else None,
         "changes": model.changes,
     }
-    with replacing(path) as file:
-        file.write_text(json.dumps(saved, default=plain_value), encoding="utf-8")
+    return json.dumps(saved, default=plain_value)
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[Model, dict[str, Any]]:
-    """Give a saved model, and the parameters of its fit."""
-    text = Path(path).expanduser().read_bytes()
+def model_from_text(text: str | bytes, origin: str) -> tuple[Model, dict[str, Any]]:
+    """Give a saved model, and the parameters of its fit. Errors name the `origin`."""
     try:
         saved = json.loads(text)
-        if (version := saved["format_version"]) <= FORMAT:
-            saved = upgraded_from_1(saved) if version == 1 else saved
-            saved = saved if "objective" in saved["parameters"] else as_classic(saved)
+        version = saved["format_version"]
+        if version <= FORMAT:
+            saved = upgraded(saved)
             return model_from_json(saved), dict(saved["parameters"])
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(
-            f"{path} is not a daskproto model, or is damaged ({type(error).__name__}: {error})."
+            f"{origin} is not a daskproto model, or is damaged ({type(error).__name__}: {error})."
         ) from None
-    raise ValueError(f"{path} has format version {version}, which needs a newer daskproto.")
+    raise ValueError(f"{origin} has format version {version}, which needs a newer daskproto.")
+
+
+def save_model(model: Model, parameters: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        file.write_text(model_to_text(model, parameters), encoding="utf-8")
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[Model, dict[str, Any]]:
+    fs, within = filesystem(path)
+    if not is_local(fs):
+        raise ValueError(f"{path} is a remote address. Copy the model to a local path, and load that.")
+    return model_from_text(fs.cat_file(within), os.fspath(path))
 
 
 def checked(values: Any, shape: tuple[int, ...], dtype: Any = float) -> Array:
@@ -110,9 +126,32 @@ def model_from_json(saved: dict[str, Any]) -> Model:
     described_counts = sparse_from_json(saved["described_counts"], k, objective.described_encoder.metric)
     effort = Effort(*(int(saved["effort"][name]) for name in Effort._fields))
     scores = Scores(**saved["sweep"]) if saved["sweep"] else None
-    return with_notes(
-        Model(objective, prototypes, Tally(totals, spreads, described_counts), effort, scores), saved
+    sums = WeightSums(*(float(saved["row_weights"][name]) for name in WeightSums._fields))
+    rows = estimated_rows(totals, spreads, described_counts, objective)
+    held_back = saved["held_back"]
+    model = Model(
+        objective=objective,
+        prototypes=prototypes,
+        tally=Tally(totals=totals, spreads=spreads, described_counts=described_counts, described_rows=rows),
+        row_weights=RowWeights(sums, float(saved["row_weights"]["blank"])),
+        effort=effort,
+        scores=scores,
+        held_back=None if held_back is None else checked(held_back, rows.shape, bool),
     )
+    return with_notes(model, saved)
+
+
+def estimated_rows(totals: Totals, spreads: Spreads, described_counts: Array, objective: Objective) -> Array:
+    """Give the rows behind each described figure. A file has their weight, which is exact if all weigh 1."""
+    weights = weights_with_values(spreads, described_counts, objective)
+    rows = np.ceil(weights * ratio(totals.members, totals.sizes)[:, None])
+    if np.array_equal(totals.members, totals.sizes):
+        return rows
+    # One heavy row could pass for many. Where a number has gaps and does not vary, it may be just that.
+    variances = spreads.variances[:, len(objective.encoder.number_columns) :]
+    of_numbers = rows[:, : variances.shape[1]]
+    of_numbers[(variances == 0) & (of_numbers > 0) & (of_numbers < totals.members[:, None])] = 1
+    return rows
 
 
 def with_notes(model: Model, saved: dict[str, Any]) -> Model:
@@ -130,7 +169,7 @@ def with_notes(model: Model, saved: dict[str, Any]) -> Model:
     names, changes = list(map(str, saved["names"])), [Change(*each) for each in saved["changes"]]
     if {len(each) for each in (names, traits, stability or names, changes or names)} != {model.prototypes.k}:
         raise ValueError("the names or notes are not one to a cluster")
-    kept = Notes(traits, stability, distributions, float(notes["efficiency"]))
+    kept = Notes(traits, stability, distributions)
     return replace(
         model,
         source=str(saved["source"]),
@@ -139,52 +178,3 @@ def with_notes(model: Model, saved: dict[str, Any]) -> Model:
         notes=kept,
         changes=changes,
     )
-
-
-def as_classic(saved: dict[str, Any]) -> dict[str, Any]:
-    """A file that names no objective has the classic one, and its weights follow from its parameters."""
-    objective, given = saved["objective"], saved["parameters"].get("column_weights")
-    features, names = objective["features"], list(Schema.from_json(objective).columns)
-    given = given if isinstance(given, dict) else {}
-    named = {name if name in names else names[int(name)]: weight for name, weight in given.items()}
-    weights = dict.fromkeys(names, 1.0) | named
-    if gamma := objective["gamma"]:
-        weights |= {name: weight / gamma for name, weight in features["categories"].items()}
-    logged = [number["column"] for number in features["numbers"] if number["curve"] == "log"]
-    reasons = {name: [COMPRESSED] for name in logged}
-    return saved | {
-        "parameters": saved["parameters"] | {"objective": "classic"},
-        "objective": objective | {"weights": weights, "reasons": reasons, "true_means": False},
-    }
-
-
-def upgraded_from_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 kept left-out and compressed columns as "extras", with totals in working units."""
-    about, objective = saved["about"], saved["objective"]
-    features, extras, spreads = objective["features"], objective["extras"], {}
-    for part, totals in ((features, saved["totals"]), (extras, saved["extra_totals"])):
-        weights = np.array(totals["sizes"])[:, None] - np.array(totals["absent"])
-        means, squares = (ratio(np.array(totals[name]), weights) for name in ("sums", "squares"))
-        for number, weight, mean, square in zip(part["numbers"], weights.T, means.T, squares.T, strict=True):
-            offset, factor, pivot = number["offset"], number["factor"], number["pivot"]
-            spreads[number["column"]] = (
-                weight,
-                mean / factor + offset,
-                np.maximum(square - mean**2, 0) / factor**2,
-            )
-            number["curve"], number["shape"] = ("log", {"pivot": pivot}) if pivot else ("linear", {})
-            number["dimensions"] = [(offset, factor, number["centre"])]
-    by_field = np.reshape(list(spreads.values()), (len(spreads), 3, len(saved["totals"]["sizes"]))).transpose(
-        1, 2, 0
-    )
-    described = [*list(spreads)[len(features["numbers"]) :], *extras["categories"]]
-    return saved | {
-        "objective": about
-        | objective
-        | {"described": described, "dissimilarity": saved["parameters"]["dissimilarity"]},
-        "prototypes": saved["prototypes"] | {"tabled": bool(saved["prototypes"]["table"][0])},
-        "spreads": dict(zip(Spreads._fields, by_field, strict=True)),
-        "described_counts": saved["extra_totals"]["level_counts"],
-        "effort": about,
-        "sweep": about["sweep"],
-    }

@@ -12,7 +12,7 @@ from ..schema.encoder import Number
 from ..solver.centres import total_cost
 from .notes import Change, Notes
 from .objective import Objective
-from .tally import Sample, Tally
+from .tally import RowWeights, Sample, Tally
 
 
 class Effort(NamedTuple):
@@ -51,6 +51,7 @@ class Model:
     objective: Objective
     prototypes: Prototypes
     tally: Tally
+    row_weights: RowWeights
     effort: Effort
     scores: Scores | None = None
     sample: Sample | None = None  # rows stay out of the file
@@ -59,6 +60,8 @@ class Model:
     renamed: bool = False
     notes: Notes | None = None  # until they are first wanted
     changes: Sequence[Change] = ()  # by cluster, after a refit
+    # (clusters, described columns) bool, in a shareable model: where the tally has only a stand-in
+    held_back: Array | None = None
 
     @property
     def metric(self) -> Metric:
@@ -67,6 +70,28 @@ class Model:
     @property
     def sizes(self) -> Array:
         return self.tally.totals.sizes
+
+    @property
+    def n_rows(self) -> int:
+        """The rows that took part: those with a value, and a weight above 0."""
+        return int(self.tally.totals.members.sum())
+
+    @property
+    def weighted(self) -> bool:
+        return not np.array_equal(self.sizes, self.tally.totals.members)
+
+    @property
+    def mean_weight(self) -> float:
+        return float(self.sizes.sum() / self.n_rows)
+
+    def held_back_columns(self, cluster: int) -> set[str]:
+        """Give the left-out columns of which the model tells nothing for this cluster."""
+        objective = self.objective
+        told = {*objective.encoder.names, *objective.described}
+        if self.held_back is not None:
+            pairs = zip(objective.described_columns, self.held_back[cluster], strict=True)
+            told -= {column.name for column, hidden in pairs if hidden}
+        return objective.schema.columns.keys() - told
 
     @property
     def cost(self) -> float:

@@ -8,6 +8,7 @@ from ..kernels.arrays import Array
 from ..solver.centres import ratio
 from ..solver.points import Points
 
+FEWEST_ROWS = 10  # that a shared figure rests on
 LEVELS = np.r_[1, 2, 5:100:5, 98, 99] / 100  # of the quantiles that stand for a distribution
 
 
@@ -17,6 +18,19 @@ class Distributions(NamedTuple):
     cuts: Array  # (dimensions, LEVELS) float32
     shares: Array  # (dimensions, LEVELS): of the values, up to and at each cut
     counts: Array  # (dimensions,): as many values of equal weight would be as precise
+
+    def outer_level(self, dimension: int) -> int:
+        """Give the place of the lowest quantile that has ten rows below it, or else of the lower quartile."""
+        return int(LEVELS.searchsorted(FEWEST_ROWS / max(self.counts[dimension], 4 * FEWEST_ROWS)))
+
+    def without_extremes(self) -> "Distributions":
+        """Draw the outer quantiles in. In a small table they are the values of its most extreme rows."""
+        outer = np.array([self.outer_level(dimension) for dimension in range(len(self.counts))], int)[:, None]
+        places = np.arange(len(LEVELS)).clip(outer, len(LEVELS) - 1 - outer)
+        return self._replace(
+            cuts=np.take_along_axis(self.cuts, places, axis=1),
+            shares=np.take_along_axis(self.shares, places, axis=1),
+        )
 
     @classmethod
     def of(cls, points: Points, cuts: Array | None = None) -> "Distributions":
@@ -38,7 +52,6 @@ class Notes(NamedTuple):
     traits: list[list[str]]  # the columns that set each cluster apart, strongest first, and no fact twice
     stability: list[float]  # of each cluster; empty if it was not measured
     distributions: Distributions | None
-    efficiency: float  # what a row is worth to a test, which is under 1 where row weights are uneven
 
 
 class Change(NamedTuple):

@@ -19,11 +19,6 @@ COMPRESSED = "compressed, for its long tail"  # one of an objective's `reasons`
 CURVES = {"linear": Curve, "log": Log, "bounded": Bounded, "circle": Circle, "sphere": Sphere}
 
 
-def is_common(count: Any, n_rows: float, n_levels: float) -> Any:
-    """Tell whether a model or report may name a level of a column that is not clustered."""
-    return count >= max(10, n_rows / 100 if n_levels > 2 else 0)  # a yes or no may well be rare
-
-
 @dataclass(frozen=True, eq=False)
 class Objective:
     schema: Schema  # with tidy levels, and nothing that speaks of single rows
@@ -51,6 +46,11 @@ class Objective:
     def numbers(self) -> list[Column]:
         """The columns that have a mean for each cluster: the clustered ones, then the described."""
         return self.encoder.number_columns + self.described_as(Usage.NUMERIC)
+
+    @property
+    def described_columns(self) -> list[Column]:
+        """The described numbers, and then the described categories."""
+        return self.described_as(Usage.NUMERIC) + self.described_as(Usage.CATEGORICAL)
 
     @cached_property
     def described_encoder(self) -> Encoder:

@@ -1,11 +1,13 @@
 """Counting each cluster's rows exactly, on every column that a model describes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.arrays import Array, Prototypes, Totals
+from ..schema.sampling import representative
 from ..solver.centres import add_totals
 from ..solver.points import Points
 from ..solver.pruning import Pruning
@@ -14,6 +16,7 @@ from ..table.chunk import Chunk
 from ..table.passes import join_lists, run_pass
 from ..table.sample import pick_sample, sample_at_hand, sample_rows
 from ..table.table import Table
+from ..table.weights import WeightSums
 from .objective import Objective
 from .scoring import Scorer
 from .spreads import Spreads
@@ -21,32 +24,84 @@ from .spreads import Spreads
 MOST_TIES = 2**16
 
 
+def weights_with_values(spreads: Spreads, described_counts: Array, objective: Objective) -> Array:
+    """Give each cluster's weight that has a value in each described column."""
+    of_numbers = spreads.weights[:, len(objective.encoder.number_columns) :]
+    of_categories = [
+        described_counts[:, first:stop].sum(axis=1) - described_counts[:, stop - 2]  # less the missing
+        for first, stop in pairwise(objective.described_encoder.metric.offsets)
+    ]
+    return np.column_stack([of_numbers, *of_categories])
+
+
+def measure_columns(
+    chunk: Chunk, labels: Array, weights: Array, k: int, objective: Objective
+) -> tuple[Spreads, Array]:
+    """Give the spreads of all numbers, and the described categories' counts, under these tiled weights."""
+    described = objective.described_encoder
+    values = [chunk.numbers(column, described.folding) for column in objective.numbers]
+    counts = np.zeros((k, 0))
+    if described.categories:
+        block = described.pack(chunk)._replace(weights=weights)
+        counts = totals_of(block, labels, k, described.metric).level_counts
+    return Spreads.measure(values, labels, weights, k), counts
+
+
 class Tally(NamedTuple):
     totals: Totals  # of the clustered columns, in working units
     spreads: Spreads  # of the objective's `numbers`, in the table's units
     described_counts: Array  # (clusters, levels of the described categories)
+    described_rows: Array  # (clusters, described columns): the rows that have a value, whatever they weigh
 
     @classmethod
     def of(cls, chunk: Chunk, labels: Array, k: int, objective: Objective) -> "Tally":
         """Count rows by their labels, (tiles, TILE), leaving out those labelled -1."""
-        block, described = objective.encoder.block(chunk), objective.described_encoder
-        values = [chunk.numbers(column, described.folding) for column in objective.numbers]
-        counts = np.zeros((k, 0))
-        if described.categories:
-            counts = totals_of(described.pack(chunk), labels, k, described.metric).level_counts
+        block = objective.encoder.block(chunk)
+        spreads, counts = unweighted = measure_columns(chunk, labels, block.weights, k, objective)
+        if chunk.weights is not None and objective.described:
+            unweighted = measure_columns(chunk, labels, np.sign(block.weights), k, objective)
         return cls(
-            totals_of(block, labels, k, objective.metric),
-            Spreads.measure(values, labels, block.weights, k),
-            counts,
+            totals=totals_of(block, labels, k, objective.metric),
+            spreads=spreads,
+            described_counts=counts,
+            described_rows=weights_with_values(*unweighted, objective),
         )
 
     @classmethod
     def add(cls, parts: list["Tally"]) -> "Tally":
-        totals, spreads, counts = map(list, zip(*parts, strict=True))
-        return cls(add_totals(totals), Spreads.add(spreads), np.sum(counts, axis=0))
+        return cls(
+            totals=add_totals([part.totals for part in parts]),
+            spreads=Spreads.add([part.spreads for part in parts]),
+            described_counts=np.sum([part.described_counts for part in parts], axis=0),
+            described_rows=np.sum([part.described_rows for part in parts], axis=0),
+        )
 
     def take(self, clusters: Array) -> "Tally":
-        return Tally(self.totals.take(clusters), self.spreads.take(clusters), self.described_counts[clusters])
+        return Tally(
+            totals=self.totals.take(clusters),
+            spreads=self.spreads.take(clusters),
+            described_counts=self.described_counts[clusters],
+            described_rows=self.described_rows[clusters],
+        )
+
+
+class RowWeights(NamedTuple):
+    """What a test of drift has to know of a table's row weights."""
+
+    sums: WeightSums  # of the rows that took part
+    blank: float  # the weight of the rows with no value
+
+    @classmethod
+    def of(cls, chunk: Chunk, labels: Array) -> "RowWeights":
+        blank = labels < 0
+        if chunk.weights is None:
+            n_blank = int(np.count_nonzero(blank))
+            return cls(WeightSums.of_ones(chunk.n_rows - n_blank), n_blank)
+        return cls(WeightSums.of(chunk.weights[~blank]), float(chunk.weights[blank].sum()))
+
+    @classmethod
+    def add(cls, parts: list["RowWeights"]) -> "RowWeights":
+        return cls(WeightSums.add([part.sums for part in parts]), sum(part.blank for part in parts))
 
 
 class Sample(NamedTuple):
@@ -75,6 +130,7 @@ class Sample(NamedTuple):
 
 class Counted(NamedTuple):
     tally: Tally
+    row_weights: RowWeights
     sample: Chunk
     tied: Chunk  # rows as near to two prototypes, which the tally leaves out until the numbering is known
     tied_rows: Array  # their places in the table
@@ -84,9 +140,16 @@ class Counted(NamedTuple):
 
     @classmethod
     def add(cls, parts: list["Counted"]) -> "Counted":
-        tallies, samples, tied, tied_rows, complete, labels, n_distances = map(list, zip(*parts, strict=True))
-        held = Chunk.join(tied), np.concatenate(tied_rows), all(complete)
-        return cls(Tally.add(tallies), Chunk.join(samples), *held, join_lists(labels), sum(n_distances))
+        return cls(
+            tally=Tally.add([part.tally for part in parts]),
+            row_weights=RowWeights.add([part.row_weights for part in parts]),
+            sample=Chunk.join([part.sample for part in parts]),
+            tied=Chunk.join([part.tied for part in parts]),
+            tied_rows=np.concatenate([part.tied_rows for part in parts]),
+            complete=all(part.complete for part in parts),
+            labels=join_lists([part.labels for part in parts]),
+            n_distances=sum(part.n_distances for part in parts),
+        )
 
 
 @dataclass
@@ -107,9 +170,11 @@ class Counting:
         tied = tied[flat[tied] >= 0]
         complete = len(tied) <= self.most_ties
         tied = tied if complete else tied[:0]
+        row_weights = RowWeights.of(chunk, flat)
         flat[tied] = -1
         return Counted(
             Tally.of(chunk, labels, self.prototypes.k, self.objective),
+            row_weights,
             pick_sample(self.sampled, names, chunk),
             chunk.take(tied, names),
             chunk.start + tied,
@@ -132,6 +197,7 @@ class Counting:
 class Labelled(NamedTuple):
     prototypes: Prototypes
     tally: Tally
+    row_weights: RowWeights
     sample: Sample | None
     labels: Array | None  # where the table keeps its chunks
     n_distances: int
@@ -169,6 +235,12 @@ def tally_table(
         if not np.array_equal(order, unchanged):
             labels = np.append(order.argsort(), -1).astype(np.int32)[labels]
         labels[counted.tied_rows] = tied_labels
+    sample = representative(sample or counted.sample, table, objective.encoder.columns, names)
     return Labelled(
-        prototypes, tally, Sample.of(sample or counted.sample, objective, prototypes), labels, n_distances
+        prototypes=prototypes,
+        tally=tally,
+        row_weights=counted.row_weights,
+        sample=Sample.of(sample, objective, prototypes),
+        labels=labels,
+        n_distances=n_distances,
     )
