@@ -161,8 +161,8 @@ def test_a_malformed_model_is_refused(penguins, damage):
 
 
 def test_a_newer_model_is_refused():
-    Path("model.json").write_text('{"format_version": 3}')
-    with pytest.raises(ValueError, match="format version 3, which needs a newer daskproto"):
+    Path("model.json").write_text('{"format_version": 4}')
+    with pytest.raises(ValueError, match="format version 4, which needs a newer daskproto"):
         dp.load_model("model.json")
 
 

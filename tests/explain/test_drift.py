@@ -106,3 +106,39 @@ def test_the_command_fails_on_drift_only_when_asked(capsys):
     assert main(["drift", "model.json", "moved.csv"]) == 0
     assert main(["drift", "model.json", "moved.csv", "--fail-on-drift"]) == 3
     assert "channel: web was 59%, now 100%" in capsys.readouterr().out
+
+
+def test_rows_of_weight_zero_are_not_missing_and_blank_rows_have_their_weight():
+    frame = customers(5000, 1).reindex(range(5500))
+    weights = np.r_[np.arange(5000) % 4, [3] * 500]
+    model = dp.KPrototypes(4, random_state=0).fit(frame, sample_weight=weights)
+    found = model.drift(frame, weights)
+    assert not found.drifted
+    np.testing.assert_allclose(found.columns.loc["x", ["fit_missing", "new_missing"]].tolist(), 1500 / 9000)
+
+
+def test_a_few_very_heavy_rows_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    model = fitted(20_000, sample_weight=rng.pareto(1.1, 20_000))
+    for seed in range(1, 16):
+        assert not model.drift(customers(20_000, seed), rng.pareto(1.1, 20_000)).drifted
+
+
+@pytest.mark.parametrize("as_number", [False, True])
+def test_a_rare_flag_that_grows_is_flagged(as_number):
+    def with_flag(rate, seed):
+        return customers(20_000, seed)[["x", "age"]].assign(flag=np.arange(20_000) % 1000 < 1000 * rate)
+
+    model = dp.KPrototypes(4, numeric=["flag"] if as_number else None).fit(with_flag(0.002, 0))
+    assert flagged(model.drift(with_flag(0.003, 1))) == []
+    found = model.drift(with_flag(0.045, 1))
+    assert flagged(found) == ["flag"] and (as_number or "True was 0.2%, now 4%" in repr(found))
+
+
+@pytest.mark.parametrize("objective", ["balanced", "classic"])
+@pytest.mark.parametrize("column", ["age", "claims"])
+def test_a_few_values_in_another_unit_are_flagged(objective, column):
+    frame = customers(10_000, 1)
+    frame.loc[::25, column] *= 1e6
+    found = fitted(20_000, objective).drift(frame)
+    assert flagged(found) == [column] and "far outside the fit's range" in repr(found)

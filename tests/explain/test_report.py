@@ -205,3 +205,10 @@ def test_plot_names_the_clusters():
     figure = model.plot()
     figure.savefig("plot.png")
     assert [label.get_text()[:3].strip("( ") for label in figure.axes[0].get_yticklabels()] == model.names_
+
+
+@pytest.mark.parametrize("name", ["r.pdf", "r.xlsx", "r"])
+def test_a_report_is_named_as_html(name):
+    with pytest.raises(ValueError, match="must end in .html"):
+        dp.KPrototypes(2).fit(blobs(100)).report(name)
+    assert not Path(name).exists()

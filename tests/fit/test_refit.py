@@ -112,3 +112,30 @@ def test_the_whole_cycle_on_the_command_line(running, capsys):
         == pd.read_csv("two/prototypes.csv")["name"][0]
         == "Retirees"
     )
+
+
+def three_price_bands():
+    rng = np.random.default_rng(0)
+    band = np.arange(3000) % 3
+    frame = pd.DataFrame({"price": 100 + 8 * band + rng.normal(size=3000), "other": rng.normal(size=3000)})
+    return frame.assign(other=frame["other"] + 3 * (band == 1))
+
+
+@pytest.mark.parametrize("change", [lambda x: x + 30, lambda x: x * 100, lambda x: -1000 + x / 10])
+def test_a_column_that_has_moved_past_its_bounds_is_measured_again(change, caplog):
+    frame = three_price_bands()
+    old = dp.KPrototypes(3, random_state=0).fit(frame)
+    old.save("model.json")
+    moved = frame.assign(price=change(frame["price"]), w=np.arange(3000) % 2 + 1)
+    new = dp.load_model("model.json").refit(moved, sample_weight="w")
+    assert (new.labels_ == old.labels_).mean() > 0.99
+    assert "Column 'price' has moved past the bounds" in caplog.text and "'other'" not in caplog.text
+    assert "measured again" in new.column_weights_.attrs["reasons"]["price"]
+    assert "measured again" not in new.refit(moved).summary()
+
+
+def test_a_classic_refit_follows_a_moved_column():
+    frame = three_price_bands()
+    old = dp.KPrototypes(3, objective="classic", random_state=0).fit(frame)
+    moved = frame.assign(price=frame["price"] + 30)
+    assert old.refit(moved).cost_ == pytest.approx(old.cost_, rel=0.01)
