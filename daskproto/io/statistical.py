@@ -35,13 +35,15 @@ CLOCK_FORMATS = ("%tc", "TOD", "TIMEAMPM")
 LONGEST_CLOCK_DURATION = pd.Timedelta(days=366)
 
 
+def format_name(form: str) -> str:
+    """Take the width off a SAS format, as in SEXF8. or SEXF8.2. No name ends in a digit."""
+    return re.sub(r"\d*(\.\d*)?$", "", form).upper()
+
+
 def catalog_labels(catalog: Mapping[str, Labels], formats: Mapping[str, str]) -> dict[str, Labels]:
-    """Give each SAS variable's labels. Its format may have a width, as in SEXF8., which a catalog omits."""
-    by_format = {name.upper(): labels for name, labels in catalog.items()}
-    return {
-        variable: by_format.get(re.sub(r"\d*(\.\d*)?$", "", form).upper(), {})
-        for variable, form in formats.items()
-    }
+    """Give each SAS variable the labels of its format."""
+    by_name = {format_name(form): labels for form, labels in catalog.items()}
+    return {variable: by_name.get(format_name(form), {}) for variable, form in formats.items()}
 
 
 def holds_times(values: pd.Series) -> bool:

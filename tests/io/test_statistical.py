@@ -47,7 +47,7 @@ def test_a_full_date_that_is_shown_as_a_clock_is_a_time_of_day():
 
 
 def test_a_sas_format_finds_its_labels_whatever_its_width():
-    catalog = {"Q1F": STEPS, "$SEX": {"m": "Male"}}
+    catalog = {"Q1F": STEPS, "$SEX.": {"m": "Male"}}
     formats = {"a": "Q1F", "b": "Q1F8.", "c": "q1f8.2", "d": "$SEX1", "e": "BEST12."}
     expected = {"a": STEPS, "b": STEPS, "c": STEPS, "d": {"m": "Male"}, "e": {}}
     assert catalog_labels(catalog, formats) == expected
