@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -206,3 +207,13 @@ def test_a_notebook_shows_the_clusters():
     model = dp.KPrototypes(2)
     assert "2 clusters" not in model._repr_mimebundle_()["text/html"]
     assert "2 clusters of 2,000 rows" in model.fit(blobs())._repr_mimebundle_()["text/html"]
+
+
+def test_every_way_to_fit_reads_a_stream_once():
+    def stream():
+        return pa.table(blobs(300)).to_reader()
+
+    model = dp.KPrototypes(3, random_state=0)
+    assert model.fit_transform(stream()).argmin(axis=1).tolist() == model.labels_.tolist()
+    model.fit_write(stream(), "results", refit=True, keep=["x0"])
+    assert pd.read_parquet("results/labels.parquet")["cluster"].tolist() == model.labels_.tolist()

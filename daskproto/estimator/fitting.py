@@ -20,7 +20,7 @@ from ..explain.words import clusters_html
 from ..fit import fit
 from ..fit.checkpoint import open_checkpoint
 from ..fit.inherit import weight_column, with_roles_of
-from ..fit.settings import ROLE_PARAMETERS, Settings
+from ..fit.settings import ROLE_PARAMETERS, Settings, is_word
 from ..fit.starts import from_refitted
 from ..io.files import local_output
 from ..io.listing import protect
@@ -262,12 +262,28 @@ class KPrototypes(Scoring, Describing):
         Its `changes_`, and a notice, say which clusters have changed their meaning. A column of row weights
         that the fit had is used again.
         """
-        old, new = self._noted(), clone(self).set_params(n_clusters=self.n_clusters_, checkpoint=None)
-        schema = old.objective.schema
-        weights = weight_column(schema) if sample_weight is None else sample_weight
-        table = open_new_rows(
-            old.objective, X, read_options, described=True, key=schema.key, sample_weight=weights
+        table = self._open_for_refit(X, sample_weight, read_options)
+        return self._refit(table, X, sample_weight, read_options)
+
+    def _open_for_refit(
+        self, X: Any, sample_weight: Any, read_options: dict[str, Any], keep: Any = None
+    ) -> Table:
+        objective = self._fitted().objective
+        every = is_word(keep, "all")
+        return open_new_rows(
+            objective,
+            X,
+            read_options,
+            described=True,
+            keep_all=every,
+            ignore=None if every else keep,
+            key=objective.schema.key,
+            sample_weight=weight_column(objective.schema) if sample_weight is None else sample_weight,
         )
+
+    def _refit(self, table: Table, X: Any, sample_weight: Any, read_options: dict[str, Any]) -> Self:
+        old, new = self._noted(), clone(self).set_params(n_clusters=self.n_clusters_, checkpoint=None)
+        weights = weight_column(old.objective.schema) if sample_weight is None else sample_weight
         settings = Settings(new.get_params(deep=False) | {"init": old}, weights)
         table, settings.choices = with_roles_of(old.objective, self._prepared(table, weights))
         settings.match(table)
@@ -312,9 +328,11 @@ class KPrototypes(Scoring, Describing):
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Fit, and give each row's cost to every prototype."""
-        self.fit(X, y, sample_weight, **read_options)
-        table = vars(self).get("_table") or self._open(X, read_options)
-        return row_costs(self._model, table, self._pruning())
+        table, settings = self._plan(
+            X, sample_weight, read_options
+        )  # once, since a stream cannot be reopened
+        self._fit(table, settings, X, read_options)
+        return row_costs(self._model, replace(table, weights=None), self._pruning())
 
     def fit_write(
         self,
@@ -340,8 +358,8 @@ class KPrototypes(Scoring, Describing):
             folder, RESULTS
         ) as new:  # first, so that a folder that cannot be written costs no fit
             if refit:
-                table = self._open_beside(X, read_options, None, keep)
-                kept, fitted = kept_columns(table, keep), self.refit(X, sample_weight, **read_options)
+                table = self._prepared(self._open_for_refit(X, sample_weight, read_options, keep), None)
+                kept, fitted = kept_columns(table, keep), self._refit(table, X, sample_weight, read_options)
             else:
                 table, settings = self._plan(X, sample_weight, read_options)
                 kept, fitted = kept_columns(table, keep), self._fit(table, settings, X, read_options)
