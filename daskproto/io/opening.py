@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..schema.choices import Choices, resolve
 from ..schema.markers import with_markers
 from ..schema.orders import with_orders
+from ..schema.part_orders import with_common_orders
 from ..schema.text import Spelling, type_text
 from ..table.table import Table
 from . import arrays, frames
@@ -138,6 +140,17 @@ def read_object(data: Any, choices: Choices) -> Table:
     return arrays.from_numpy(data)
 
 
+def has_parts(table: Table) -> bool:
+    """Tell whether a table's rows may come under several lists of levels."""
+    pieces = table.source.pieces
+    if len(pieces) != 1:
+        return True
+    if isinstance(pieces[0], frames.ArrowPiece):
+        columns = pieces[0].columns.values()
+        return any(isinstance(column, pa.ChunkedArray) and column.num_chunks > 1 for column in columns)
+    return False
+
+
 def open_table(
     data: Any, choices: Choices, read_options: dict[str, Any], scratch: Path | None = None
 ) -> Table:
@@ -160,4 +173,7 @@ def open_table(
         table = type_text(table, choices, options.spelling)
     if choices.missing or choices.missing_anywhere:
         table = with_markers(table, {name: choices.markers(name) for name in schema.columns})
+    # New rows take their orders from the model or the store that they are read for.
+    if not choices.fitted and has_parts(table):
+        table = with_common_orders(table, choices)
     return with_orders(table, choices.ordered)

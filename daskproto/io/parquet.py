@@ -1,6 +1,6 @@
 """Parquet files, read in place a row group at a time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,9 +13,9 @@ from ..table.chunk import Columns
 from ..table.schema import Schema
 from ..table.source import Source
 from ..table.table import Table
-from ..table.values import Kind, kind_of
+from ..table.values import Kind, kind_of, try_cast
 from .files import is_local, stamp_files
-from .types import common_types, pandas_types
+from .types import Types, common_types, pandas_types
 
 BATCH_ROWS = 2**19
 BATCH_VALUES = 2**23
@@ -110,22 +110,39 @@ def is_empty(column: pq.ColumnChunkMetaData | None) -> bool:
     return bool(column and column.is_stats_set and column.statistics.null_count == column.num_values)
 
 
+def fits_nanoseconds(column: pq.ColumnChunkMetaData, dtype: pa.DataType) -> bool:
+    """Tell whether a row group's times are known to lie within the years that nanoseconds reach."""
+    if dtype.unit == "ns" or is_empty(column):
+        return True
+    if not column.is_stats_set or not column.statistics.has_min_max:
+        return False
+    bounds = pa.array([column.statistics.min_raw, column.statistics.max_raw], pa.timestamp(dtype.unit))
+    return try_cast(bounds, pa.timestamp("ns")) is not None
+
+
+def has_nanoseconds(parts: Iterable[Types], name: str) -> bool:
+    return any(getattr(types[name], "unit", None) == "ns" for types in parts)
+
+
 def from_parquet(
     fs: Any, files: dict[str, dict[str, Any]], named: Collection[Any], schema: pa.Schema | None = None
 ) -> Table:
     """Open files, each with the values of its partition. A `schema` may have columns that some files lack."""
     pieces, lengths, parts, sizes = [], [], {}, {}
+    far: set[str] = set()  # columns of times that nanoseconds may not reach
     for path, partition in files.items():
         with open_parquet(fs, path) as file:
             types, metadata = pandas_types(file.schema_arrow, named), file.metadata
         offered = dict.fromkeys(schema.names if schema else ()) | partition
         constants = {name: value for name, value in offered.items() if name not in types}
         text, empty = [name for name in types if kind_of(types[name]) is Kind.TEXT], set(types)
+        times = [name for name in types if pa.types.is_timestamp(types[name])]
         for number in range(metadata.num_row_groups):
             group = metadata.row_group(number)
             columns = column_chunks(group)
             coded = [name for name in text if is_coded(columns[name])]
             empty = {name for name in empty if is_empty(columns.get(name))}
+            far.update(name for name in times if not fits_nanoseconds(columns[name], types[name]))
             pieces.append(RowGroup(fs, path, number, coded, constants, None if is_local(fs) else metadata))
             lengths.append(group.num_rows)
         # Writers give a column without a value whatever type they please.
@@ -136,4 +153,10 @@ def from_parquet(
     source = Source(
         pieces, lengths, seekable=False, remote=not is_local(fs), watch=watch, location=location, files=sizes
     )
-    return Table(Schema.of(pandas_types(schema, named) if schema else common_types(parts)), source)
+    if schema:
+        return Table(Schema.of(pandas_types(schema, named)), source)
+    types = common_types(parts)
+    for name, dtype in types.items():
+        if pa.types.is_timestamp(dtype) and name not in far and has_nanoseconds(parts.values(), name):
+            types[name] = pa.timestamp("ns", dtype.tz)
+    return Table(Schema.of(types), source)

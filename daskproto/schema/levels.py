@@ -19,6 +19,7 @@ from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums
 
 SKETCH = 2**12  # hashes kept to estimate the number of distinct values, to about 2%
+ONE_ORDER = "Give every part the whole order, or name it with ordered= when the table is first read."
 
 
 class Counts(NamedTuple):
@@ -43,14 +44,41 @@ def sketch(values: Array) -> Array:
     return np.unique(np.partition(hashes, SKETCH)[:SKETCH] if len(hashes) > SKETCH else hashes)
 
 
-def common_order(orders: Sequence[Sequence[Any]], name: str) -> list[Any]:
+def neighbours(orders: Sequence[Sequence[Any]]) -> dict[tuple[Any, Any], None]:
+    """Give each pair of levels that follow one another in an order, as the keys of a dict."""
+    return dict.fromkeys(pair for order in orders for pair in pairwise(order))
+
+
+def agreeing_order(orders: Sequence[Sequence[Any]], name: str) -> list[Any]:
+    """Give an order that agrees with all of these. There may be others."""
     sorter: TopologicalSorter[Any] = TopologicalSorter({level: () for order in orders for level in order})
-    for lower, higher in dict.fromkeys(pair for order in orders for pair in pairwise(order)):
+    for lower, higher in neighbours(orders):
         sorter.add(higher, lower)
     try:
         return list(sorter.static_order())
-    except CycleError:
-        raise ValueError(f"The parts of the table put the levels of {name!r} in different orders.") from None
+    except CycleError as error:
+        lower, higher = error.args[1][:2]
+        raise ValueError(
+            f"The parts of the table put the levels of {name!r} in different orders, such as {lower!r} and "
+            f"{higher!r}. {ONE_ORDER}"
+        ) from None
+
+
+def common_order(orders: Sequence[Sequence[Any]], name: str) -> list[Any]:
+    """Give the one order that agrees with all of these, or raise if there is none or several."""
+    merged = agreeing_order(orders, name)
+    stated = neighbours(orders)
+    have_own_order = not any(isinstance(level, str) for level in merged)
+    if have_own_order and all(lower < higher for lower, higher in stated):
+        return sorted(merged)
+    # Two neighbours that no part has side by side could change places.
+    for lower, higher in pairwise(merged):
+        if (lower, higher) not in stated:
+            raise ValueError(
+                f"No part of the table says whether {lower!r} comes before or after {higher!r} in {name!r}. "
+                f"{ONE_ORDER}"
+            )
+    return merged
 
 
 @dataclass
@@ -90,7 +118,7 @@ class CountLevels:
             hashes.append(sketch(np.array(list(found), object)))
             return Counts(missing, {}, np.unique(np.concatenate(hashes))[:SKETCH])
         ranked = any(part.ranked for part in parts)
-        order = common_order([list(part.weights) for part in parts], self.column.name) if ranked else found
+        order = agreeing_order([list(part.weights) for part in parts], self.column.name) if ranked else found
         return Counts(missing, {level: found[level] for level in order}, ranked=ranked)
 
     def finish(self, column: Column, counts: Counts, sample: Chunk, n_rows: int) -> Column:

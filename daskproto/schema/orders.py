@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from ..table.casting import conform
 from ..table.chunk import Chunk
 from ..table.column import Column, Reason, Usage
 from ..table.table import Table
-from ..table.values import Kind, decoded, try_cast
+from ..table.values import Kind, as_levels, decoded, try_cast
 
 
 def ranked(column: Column, levels: pa.Array, values: pa.Array) -> pa.Array:
@@ -43,3 +44,17 @@ def with_orders(table: Table, orders: Mapping[str, Sequence[str]]) -> Table:
         columns.append(replace(ordered, reason=Reason.LEFT_OUT) if left_out else ordered)
         converters[name] = partial(ranked, replace(ordered, levels=tuple(levels.to_pylist())), levels)
     return table.converted(converters, table.schema.updated(columns)) if converters else table
+
+
+def conformed_and_ranked(column: Column, levels: pa.Array, values: pa.Array) -> pa.Array:
+    return ranked(column, levels, conform(values, levels.type))
+
+
+def in_order(table: Table, orders: Mapping[str, pa.Array]) -> Table:
+    """Give every part of a table the same levels for these columns, which its schema has as ordered."""
+    converters = {}
+    for name, levels in orders.items():
+        as_counted = as_levels(levels, name)[1]  # dates, for one, are counted as seconds
+        column = Column(name, levels.type, levels=tuple(as_counted.to_pylist()))
+        converters[name] = partial(conformed_and_ranked, column, levels)
+    return table.converted(converters, table.schema) if converters else table

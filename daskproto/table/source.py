@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from ..kernels.arrays import Array
+from .casting import Inexact, conform
 from .chunk import Chunk, Columns
 from .scheduling import require_visible
-from .values import as_numbers, concatenate, conform, value_type
+from .values import as_numbers, concatenate, value_type
 
 if TYPE_CHECKING:
     from ..io.store.reading import Store
@@ -91,11 +92,20 @@ class Reader:
         source = self.source
         return source.pieces[place].fetch([source.own_names.get(name, name) for name in self.types])
 
+    def typed(self, batch: Columns, name: str) -> pa.Array:
+        try:
+            return conform(self.source.column(batch, name), self.types[name])
+        except Inexact as error:
+            raise ValueError(
+                f"No one type holds the values of {name!r} from all parts of the table: {error}. "
+                "Give the column the same type in every file or partition."
+            ) from None
+
     def batches(self, rows: range, piece: Piece, edge: int, length: int) -> Iterator[Columns]:
         """Read what a piece has of `rows`, under the table's names and types. It starts at row `edge`."""
         source, start, stop = self.source, max(rows.start - edge, 0), min(rows.stop - edge, length)
         for batch in piece.read([source.own_names.get(name, name) for name in self.types], start, stop):
-            yield {name: conform(source.column(batch, name), dtype) for name, dtype in self.types.items()}
+            yield {name: self.typed(batch, name) for name in self.types}
             start += len(next(iter(batch.values())))
         if start != stop:
             raise OSError(f"The source changed while it was being read, near row {edge + start:,}.")

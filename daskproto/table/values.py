@@ -72,33 +72,6 @@ def try_cast(column: pa.Array, dtype: pa.DataType) -> pa.Array | None:
         return None
 
 
-def conform(array: pa.Array, dtype: pa.DataType) -> pa.Array:
-    """Give `array` a type of values, keeping a dictionary as one."""
-    if array.type == dtype:
-        return array
-    if array.type == pa.string_view():
-        return array.cast(pa.large_string())
-    if pa.types.is_dictionary(array.type):
-        values = array.dictionary
-        if not len(values):
-            return pa.nulls(len(array), dtype)
-        if (conformed := conform(values, dtype)) is values:
-            return array
-        return pa.DictionaryArray.from_arrays(
-            array.indices, conformed, ordered=array.type.ordered, safe=False
-        )
-    if value_type(array.type) == dtype or kind_of(dtype) is Kind.OTHER:
-        return array
-    if array.is_null(nan_is_null=True).false_count == 0:  # NaN alone stands for missing values of any type
-        return pa.nulls(len(array), dtype)
-    try:
-        return array.cast(options=pc.CastOptions(dtype, allow_float_truncate=True, allow_time_truncate=True))
-    except pa.ArrowInvalid as error:
-        raise ValueError(
-            f"No one type holds a column's values from all parts of the table: {error}"
-        ) from None
-
-
 def concatenate(arrays: Sequence[pa.Array]) -> pa.Array:
     """Join arrays of one type of values, of which any may be dictionaries."""
     if len(arrays) == 1:

@@ -16,6 +16,7 @@ import numpy as np
 
 from ...schema.blanks import weigh_blank_rows
 from ...schema.choices import Choices
+from ...schema.orders import in_order
 from ...schema.roles import assign_roles, still_holds
 from ...schema.scan import measures_kept, scan_appended
 from ...table.chunk import Chunk, Columns
@@ -27,14 +28,16 @@ from ...table.source import Source
 from ...table.table import Table, default_chunk_rows
 from ...table.values import Kind
 from ..files import is_local
-from .additions import open_additions
+from ..staging import recover
+from .additions import Additions, open_additions
 from .arrays import Arrays
 from .index import StoredIndex
 from .layout import Stored, lay_out
 from .manifest import BlankRows, Given, Manifest, write_attributes
 from .reading import Store
+from .repeats import refuse_repeats
 from .target import building, check_target
-from .writing import save_sample, write_chunk, write_store
+from .writing import batches_of, save_sample, write_chunk, write_store
 
 log = logging.getLogger("daskproto")
 
@@ -50,11 +53,22 @@ class Tail:
         return self.store.read(names, self.first + start, self.first + stop)
 
 
-def joined(store: Store, first: int, new: Table, schema: Schema, chunk_rows: int) -> Table:
-    pieces, lengths = [Tail(store, first), *new.source.pieces], [store.n_rows - first, *new.source.lengths]
-    old_files, new_files = store.manifest.files, new.source.files
+def joined(store: Store, first: int, added: Additions, schema: Schema, chunk_rows: int) -> Table:
+    """Give a store's rows from `first` on, and then the new ones."""
+    new = added.table
+    old_files = store.manifest.files
+    new_files = new.source.files
     files = old_files | new_files if old_files and new_files and not old_files.keys() & new_files else {}
-    return Table(schema, Source(pieces, lengths, files=files), chunk_rows, progress=new.progress)
+    source = Source(
+        pieces=[Tail(store, first), *new.source.pieces],
+        lengths=[store.n_rows - first, *new.source.lengths],
+        files=files,
+    )
+    return in_order(Table(schema, source, chunk_rows, progress=new.progress), added.orders)
+
+
+def joined_batches(store: Store, added: Additions) -> list[int]:
+    return store.manifest.batch_lengths + batches_of(added.table)
 
 
 def given_at_ingest(manifest: Manifest) -> Given:
@@ -70,12 +84,20 @@ def given_at_ingest(manifest: Manifest) -> Given:
     return Given(categorical, numeric, None if manifest.chunk_rows == default else manifest.chunk_rows, True)
 
 
-def rewrite(store: Store, new: Table, given: Given, chunk_rows: int, arrays: Arrays) -> None:
+def rewrite(store: Store, added: Additions, given: Given, chunk_rows: int, arrays: Arrays) -> None:
     log.info("Writing all of %s again, since the new rows change how it is kept.", store.path)
-    old, table = store.manifest.schema, joined(store, 0, new, new.schema, chunk_rows)
-    ignore = [name for name, column in old.columns.items() if column.reason is Reason.LEFT_OUT]
-    choices = Choices(old.key, [], given.categorical, given.numeric, ignore, [], old.location, old.cyclic)
-    write_store(table, assign_roles(table, choices, given.folding), arrays, store.index is not None, given)
+    old = store.manifest.schema
+    table = joined(store, 0, added, added.table.schema, chunk_rows)
+    choices = Choices(
+        key=old.key,
+        categorical=given.categorical,
+        numeric=given.numeric,
+        ignore=[name for name, column in old.columns.items() if column.reason is Reason.LEFT_OUT],
+        location=old.location,
+        cyclic=old.cyclic,
+    )
+    schema = assign_roles(table, choices, given.folding)
+    write_store(table, schema, arrays, store.index is not None, given, joined_batches(store, added))
 
 
 def extended_layout(old: dict[str, Stored], schema: Schema) -> dict[str, Stored] | None:
@@ -98,8 +120,9 @@ def write_after(n_chunks: int, write: Any, chunk_rows: int, chunk: Chunk) -> Non
     write(replace(chunk, number=chunk.number + n_chunks, start=chunk.start + n_chunks * chunk_rows))
 
 
-def extend(store: Store, new: Table, given: Given, arrays: Arrays) -> bool:
+def extend(store: Store, added: Additions, given: Given, arrays: Arrays) -> bool:
     """Write only the chunks that have new rows, if the store can stay as it is laid out."""
+    new = added.table
     old, n_rows, chunk_rows = store.manifest, store.n_rows + new.n_rows, store.chunk_rows
     rows = sample_rows(n_rows)
     kept = sample_rows(store.n_rows).searchsorted(rows[rows < store.n_rows])
@@ -109,7 +132,9 @@ def extend(store: Store, new: Table, given: Given, arrays: Arrays) -> bool:
     columns, sample = scan_appended(
         new, measures, sample, rows[rows >= store.n_rows] - store.n_rows, store.n_rows
     )
-    schema = replace(old.schema.updated(columns), missing=new.schema.missing)
+    schema = replace(
+        old.schema.updated(columns), missing=new.schema.missing, conventions=new.schema.conventions
+    )
     roles_hold = all(still_holds(each, n_rows, given.categorical, given.folding) for each in columns)
     if not roles_hold or (layout := extended_layout(old.layout, schema)) is None:
         return False
@@ -128,14 +153,24 @@ def extend(store: Store, new: Table, given: Given, arrays: Arrays) -> bool:
         for name, length in index.lengths(n_rows, chunk_rows).items():
             index.arrays.link(old_arrays, name, length, n_whole)
         write_attributes(arrays.fs, index.arrays.path, index.attributes())
-    tail = joined(store, n_whole * chunk_rows, new, schema, chunk_rows)
+    tail = joined(store, n_whole * chunk_rows, added, schema, chunk_rows)
     write = partial(write_chunk, arrays, list(layout.values()), index, chunk_rows)
     run_pass(tail, "write", list(layout), partial(write_after, n_whole, write, chunk_rows), discard)
 
     assert old.blank
     n_blank = weigh_blank_rows(new, [column.tidied(folding=False) for column in schema.features])
-    blank, saved = BlankRows(old.blank.columns, old.blank.rows + n_blank), save_sample(sample, schema, arrays)
-    manifest = Manifest(identity, n_rows, chunk_rows, schema, layout, tail.source.files, blank, saved, given)
+    manifest = Manifest(
+        id=identity,
+        n_rows=n_rows,
+        chunk_rows=chunk_rows,
+        schema=schema,
+        layout=layout,
+        files=tail.source.files,
+        blank=BlankRows(old.blank.columns, old.blank.rows + n_blank),
+        sample=save_sample(sample, schema, arrays),
+        given=given,
+        batches=joined_batches(store, added),
+    )
     write_attributes(arrays.fs, arrays.path, manifest.to_json())
     return True
 
@@ -145,17 +180,23 @@ def append(store: Store, source: Any, progress: bool, read_options: dict[str, An
         raise ValueError(
             f"{store.path} is on an object store, which cannot append safely. Append to a local copy."
         )
-    old, given = store.manifest, given_at_ingest(store.manifest)
+    old = store.manifest
+    given = given_at_ingest(old)
     with building(store.fs, store.root) as folder:
+        recover(Path(store.root, "index"))
         check_target(store.fs, store.root, overwrite=True)
-        before, arrays = store.table(), Arrays(store.fs, folder, None)
-        new = open_additions(old.schema, source, read_options, Path(folder).parents[1], progress)
+        before = replace(store.table(), progress=progress)
+        added = open_additions(before, given, source, read_options, Path(folder).parents[1])
+        new = added.table
+        refuse_repeats(old, replace(before, schema=new.schema), new, added.files)
+
         n_rows = old.n_rows + new.n_rows
         chunk_rows = min(given.chunk_rows or default_chunk_rows(n_rows, len(old.layout)), n_rows)
         same_types = all(
             each.type == old.schema.columns[name].type for name, each in new.schema.columns.items()
         )
         extensible = old.sample and old.blank and same_types and chunk_rows == old.chunk_rows
-        if not extensible or not extend(store, new, given, arrays):
-            rewrite(store, new, given, chunk_rows, arrays)
+        arrays = Arrays(store.fs, folder, None)
+        if not extensible or not extend(store, added, given, arrays):
+            rewrite(store, added, given, chunk_rows, arrays)
         before.check_unchanged()

@@ -44,6 +44,12 @@ class Manifest:
     blank: BlankRows | None
     sample: SampleFile | None
     given: Given | None
+    batches: list[int]  # the rows that each file, or other source, gave; empty if that was not recorded
+
+    @property
+    def batch_lengths(self) -> list[int]:
+        """Give the batches, or what is known of them."""
+        return self.batches or list(self.files.values()) or [self.n_rows]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,11 +64,12 @@ class Manifest:
             "blank": self.blank._asdict() if self.blank else None,
             "sample": self.sample._asdict() if self.sample else None,
             "given": self.given._asdict() if self.given else None,
+            "batches": self.batches,
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Manifest":
-        """Format 1 lacks the last five entries. Its codes are the levels' places, with missing last."""
+        """Format 1 lacks the last six entries. Its codes are the levels' places, with missing last."""
         if saved["format_version"] > FORMAT:
             raise ValueError(
                 f"it has format version {saved['format_version']}, which needs a newer daskproto"
@@ -75,8 +82,18 @@ class Manifest:
         blank = BlankRows(**saved["blank"]) if saved.get("blank") else None
         sample = SampleFile(**saved["sample"]) if saved.get("sample") else None
         given = Given(**saved["given"]) if saved.get("given") else None
-        sizes = int(saved["n_rows"]), int(saved["chunk_rows"])
-        return cls(saved["id"], *sizes, schema, layout, dict(saved.get("files", {})), blank, sample, given)
+        return cls(
+            id=saved["id"],
+            n_rows=int(saved["n_rows"]),
+            chunk_rows=int(saved["chunk_rows"]),
+            schema=schema,
+            layout=layout,
+            files=dict(saved.get("files", {})),
+            blank=blank,
+            sample=sample,
+            given=given,
+            batches=list(saved.get("batches", ())),
+        )
 
 
 def read_attributes(fs: Any, path: str) -> Any:

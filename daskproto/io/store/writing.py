@@ -116,7 +116,16 @@ def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: Stor
         write_attributes(arrays.fs, index.arrays.path, index.attributes())
 
 
-def write_store(table: Table, schema: Schema, arrays: Arrays, indexed: bool, given: Given) -> None:
+def batches_of(table: Table) -> list[int]:
+    """Give the rows of each file that a table is made of, by which an append knows a file again."""
+    if table.source.store:
+        return table.source.store.manifest.batch_lengths
+    return list(table.source.files.values()) or [table.n_rows]
+
+
+def write_store(
+    table: Table, schema: Schema, arrays: Arrays, indexed: bool, given: Given, batches: list[int]
+) -> None:
     schema = schema.updated(scan(table, [CountMissing(schema.columns[name]) for name in schema.key]))
     layout, identity = lay_out(schema), uuid.uuid4().hex
     index = (
@@ -126,11 +135,18 @@ def write_store(table: Table, schema: Schema, arrays: Arrays, indexed: bool, giv
     )
     blank, sample = count_blank_rows(table, schema), write_sample(table, schema, arrays)
     write_chunks(table, arrays, list(layout.values()), index)
-    files, chunk_rows = (
-        table.source.files if len(table.source.files) > 1 else {},
-        min(table.chunk_rows, table.n_rows),
+    manifest = Manifest(
+        id=identity,
+        n_rows=table.n_rows,
+        chunk_rows=min(table.chunk_rows, table.n_rows),
+        schema=schema,
+        layout=layout,
+        files=table.source.files if len(table.source.files) > 1 else {},
+        blank=blank,
+        sample=sample,
+        given=given,
+        batches=batches,
     )
-    manifest = Manifest(identity, table.n_rows, chunk_rows, schema, layout, files, blank, sample, given)
     write_attributes(arrays.fs, arrays.path, manifest.to_json())
 
 
@@ -211,7 +227,7 @@ def ingest(
         choices = choices.resolved(table.schema)
         schema = storable(assign_roles(table, choices, fold_levels))
         given = Given(choices.categorical, choices.numeric, chunk_rows and int(chunk_rows), bool(fold_levels))
-        write_store(table, schema, Arrays(fs, folder, storage), index, given)
+        write_store(table, schema, Arrays(fs, folder, storage), index, given, batches_of(table))
         if is_local(fs):
             check_target(fs, root, overwrite)
     return Store(path, storage)
