@@ -10,8 +10,6 @@ from typing import Any
 
 import daskproto as dp
 
-from ..io.files import local_output
-from ..io.staging import replacing
 from .arguments import KEEP, READING, REPORT, ROLES, WEIGHT, WRITING
 
 log = logging.getLogger("daskproto")
@@ -85,10 +83,10 @@ def report(model: str, output: str, input: list[str] | None = None, **options: A
 
 
 def plot(model: str, output: str, input: list[str] | None = None, **options: Any) -> None:
-    suffix = os.path.splitext(output)[1]
-    with replacing(output) as file:
-        figure = loaded(model, options).plot(input, **options)
-        figure.savefig(file, format=suffix.removeprefix(".") or "png", dpi=130)
+    path = os.path.expanduser(output)
+    if not os.path.isdir(os.path.dirname(path) or "."):  # matplotlib would say so only after the work
+        raise FileNotFoundError(f"{output} is not in a local folder that exists. Choose another output.")
+    loaded(model, options).plot(input, **options).savefig(path, dpi=130)
     log.info("Wrote %s.", output)
 
 
@@ -177,9 +175,6 @@ COMMANDS: dict[str, Any] = {
 def run(options: dict[str, Any]) -> int:
     """Give the exit status."""
     command = COMMANDS[options.pop("command")]
-    for option in "output", "checkpoint":
-        if options.get(option):
-            local_output(options[option])  # refuses an address before any worker starts
     if command not in (info, rename, sql):
         options.setdefault("progress", sys.stderr.isatty())
     with connected(**take(options, ("workers", "scheduler", "scheduler_file"))):

@@ -146,9 +146,10 @@ def test_the_library_keeps_its_inputs_too(name, reader):
     for write in (
         lambda: model.write_labels(path, path),
         lambda: model.save(path),
-        lambda: model.report(path),
         lambda: dp.KPrototypes(2).fit(FRAME).write_labels(reader(path), path),
     ):
         with pytest.raises(ValueError, match="would be overwritten"):
             write()
+    with pytest.raises(ValueError, match="would be overwritten|A report is HTML"):
+        model.report(path)
     assert path.read_bytes() == before

@@ -112,9 +112,14 @@ def test_only_a_store_goes_to_a_remote_address(outputs, capsys):
     ):
         with pytest.raises(ValueError, match="remote address"):
             write()
-    for command in "cluster absent.csv", "plot absent.json", "predict absent.json absent.csv":
-        assert main([*command.split(), "-o", "memory://lake/out.csv"]) == 1
-        assert "remote address" in capsys.readouterr().err
+    for command, message in (
+        ("cluster absent.csv -o memory://lake/results", "remote address"),
+        ("predict results/model.json absent.csv -o memory://lake/labels.csv", "remote address"),
+        ("report results/model.json absent.csv -o memory://lake/report.html", "remote address"),
+        ("plot results/model.json absent.csv -o memory://lake/plot.png", "not in a local folder"),
+    ):
+        assert main(command.split()) == 1
+        assert message in capsys.readouterr().err
     with pytest.raises(ValueError, match="Give it as text"):
         dp.ingest("rows.csv", Path("memory://lake/store"))
     assert sorted(os.listdir()) == before
