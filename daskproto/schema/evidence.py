@@ -50,20 +50,39 @@ class Evidence:
     examples: dict[Kind | Clue, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # by sign; "" for a number without one
     few: dict[str, Kind] = field(default_factory=dict)  # up to FEW distinct values of each kind
+    # For each spelling of a date, such as "n/n/yy": the first value of each clue to its order.
+    date_spellings: dict[str, dict[Clue, str]] = field(default_factory=dict)
 
     def __add__(self, later: "Evidence") -> "Evidence":
         held = Counter(self.few.values())
         few = self.few | {value: kind for value, kind in later.few.items() if held[kind] < FEW}
-        examples, units = later.examples | self.examples, later.units | self.units
-        return Evidence(self.counts + later.counts, examples, units, few)
+        date_spellings = {
+            spelt: later.date_spellings.get(spelt, {}) | self.date_spellings.get(spelt, {})
+            for spelt in self.date_spellings | later.date_spellings
+        }
+        return Evidence(
+            counts=self.counts + later.counts,
+            examples=later.examples | self.examples,
+            units=later.units | self.units,
+            few=few,
+            date_spellings=date_spellings,
+        )
 
     def shows(self, *signs: Kind | Clue) -> bool:
         return any(sign in self.examples for sign in signs)
 
     def note(self, values: pa.Array, masks: dict[Clue, Mask], among: Mask) -> None:
-        for trait, mask in masks.items():
-            if (found := mask & among).any():
-                self.examples[trait] = values[found.argmax()].as_py()
+        self.examples.update(first_examples(values, masks, among).items())
+
+
+def first_examples(values: pa.Array, masks: dict[Clue, Mask], among: Mask) -> dict[Clue, str]:
+    """Give the first value that shows each clue, out of those that `among` picks."""
+    examples = {}
+    for clue, mask in masks.items():
+        found = mask & among
+        if found.any():
+            examples[clue] = values[found.argmax()].as_py()
+    return examples
 
 
 def add_evidence(parts: Sequence[dict[str, Evidence]]) -> dict[str, Evidence]:
@@ -119,18 +138,22 @@ def find_dates(values: pa.Array, evidence: Evidence) -> Mask:
     found = matches(values, spelling.DATE).copy()
     if not found.any():
         return found
-    dates = spelling.Dates(values := values.filter(found))
-    (one, day_first), (other, month_first) = dates.microseconds(True), dates.microseconds(False)
-    traits = {
-        Clue.DAY_FIRST: ~month_first,
-        Clue.MONTH_FIRST: ~day_first,
-        Clue.EITHER_ORDER: day_first & month_first & (one != other),
-        Clue.TIME: dates.timed,
-        Clue.ZONE: dates.zoned,
-        Clue.NO_ZONE: ~dates.zoned,
+    values = values.filter(found)
+    dates = spelling.Dates(values)
+    if_day_first, fits_day_first = dates.microseconds(dayfirst=True)
+    if_month_first, fits_month_first = dates.microseconds(dayfirst=False)
+    exists = fits_day_first | fits_month_first
+    evidence.note(
+        values, {Clue.TIME: dates.timed, Clue.ZONE: dates.zoned, Clue.NO_ZONE: ~dates.zoned}, exists
+    )
+    order_clues = {
+        Clue.DAY_FIRST: ~fits_month_first,
+        Clue.MONTH_FIRST: ~fits_day_first,
+        Clue.EITHER_ORDER: fits_day_first & fits_month_first & (if_day_first != if_month_first),
     }
-    evidence.note(values, traits, day_first | month_first)
-    found[np.flatnonzero(found)] = day_first | month_first
+    for spelt, spelt_so in dates.by_spelling().items():
+        evidence.date_spellings[spelt] = first_examples(values, order_clues, exists & spelt_so)
+    found[np.flatnonzero(found)] = exists
     return found
 
 

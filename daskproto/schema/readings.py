@@ -2,25 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..table.schema import Convention
+from ..table.schema import Convention, DateOrders
 from ..table.values import Kind, try_cast
 from . import spelling
 from .choices import Choices
+from .date_orders import OrderDecision, common_order, shared_orders
 from .evidence import FEW, FINDERS, Clue, Evidence
 from .faults import Unreadable
 
-Value = TypeVar("Value")
 TYPED_SHARE = 0.95
 READABLE = (*FINDERS, Kind.TEXT)
 MARKS = {Clue.POINT: ".", Clue.COMMA: ","}
 UNSURE = {".": Clue.UNSURE_POINT, ",": Clue.UNSURE_COMMA}
-ORDERS = {Clue.DAY_FIRST: True, Clue.MONTH_FIRST: False}
 BEING = {
     Kind.NUMBER: "is numeric",
     Kind.DATE: "holds dates",
@@ -34,6 +33,7 @@ class Reading(NamedTuple):
 
     type: pa.DataType
     convention: Convention = Convention()
+    date_orders: tuple[tuple[str, bool], ...] = ()  # the items of its DateOrders
 
     def convert(self, column: pa.Array) -> pa.Array:
         if self.type == pa.string():
@@ -46,7 +46,7 @@ class Reading(NamedTuple):
         encoded = column.dictionary_encode()
         texts = pc.utf8_trim_whitespace(encoded.dictionary).fill_null("")
         present = ~spelling.is_marker(texts).to_numpy(zero_copy_only=False)
-        values = spelling.parse(texts.filter(present), self.type, self.convention)
+        values = spelling.parse(texts.filter(present), self.type, self.convention, dict(self.date_orders))
         return values.take(pa.array(np.cumsum(present) - 1, mask=~present)).take(encoded.indices)
 
 
@@ -58,19 +58,22 @@ def could_be_ticks(evidence: Evidence) -> bool:
     return evidence.shows(Clue.COMMA) and not evidence.shows(Clue.NO_TICKS)
 
 
-def shared_convention(columns: Iterable[Evidence], point_by_default: bool) -> Convention:
-    """Give what the table as a whole suggests, for a column that shows no convention of its own."""
+class TableHints(NamedTuple):
+    """What the table as a whole suggests, for a column that shows no convention of its own."""
+
+    decimal: str | None
+    date_orders: DateOrders
+
+
+def table_hints(columns: Iterable[Evidence], point_by_default: bool) -> TableHints:
     sure = [
         evidence
         for evidence in columns
         if not evidence.counts[Kind.TEXT] and not (point_by_default and could_be_ticks(evidence))
     ]
     seen = {sign for evidence in sure for sign in evidence.examples}
-    marks, orders = (
-        [MARKS[sign] for sign in MARKS if sign in seen],
-        [ORDERS[sign] for sign in ORDERS if sign in seen],
-    )
-    return Convention(marks[0] if len(marks) == 1 else None, orders[0] if len(orders) == 1 else None)
+    marks = [MARKS[sign] for sign in MARKS if sign in seen]
+    return TableHints(decimal=marks[0] if len(marks) == 1 else None, date_orders=shared_orders(sure))
 
 
 def wanted_kind(name: str, choices: Choices) -> Kind | None:
@@ -90,7 +93,7 @@ class Decision:
     evidence: Evidence
     choices: Choices
     given: Convention
-    shared: Convention
+    shared: TableHints
     point_by_default: bool  # whether 1.234 is a decimal, where nothing says otherwise
 
     def __post_init__(self) -> None:
@@ -98,6 +101,7 @@ class Decision:
         self.wanted = wanted_kind(name, choices)
         self.lenient = not self.wanted and (name in choices.categorical or choices.leaves_out(name))
         self.fitted = fitted.conventions.get(name, Convention()) if fitted else Convention()
+        self.mixture_advice = "Correct one" if self.wanted else "Correct one, or pass categorical={columns}"
         self.fitted_type = fitted.columns[name].type if fitted and name in fitted.columns else None
 
     def reading(self) -> Reading:
@@ -165,20 +169,34 @@ class Decision:
 
     def refuse_mixture(self, what: str, examples: Sequence[str | None]) -> None:
         if len(found := [value for value in examples if value]) > 1:
-            advice = "Correct one" if self.wanted else "Correct one, or pass categorical={columns}"
-            raise Unreadable(self.name, f"mixes {what}: {{}} and {{}}", found[:2], advice)
+            raise Unreadable(self.name, f"mixes {what}: {{}} and {{}}", found[:2], self.mixture_advice)
 
-    def settle(
-        self, option: str, proofs: dict[Clue, Value], given: Value | None, *hints: Value | None
-    ) -> Value | None:
-        """Give the convention that the values prove, unless it defies the `given` one; or else a hint."""
-        for trait, proven in proofs.items():
-            if example := self.evidence.examples.get(trait):
+    def decimal_mark(self) -> str | None:
+        """Give the mark that the values prove, unless it defies the given one; or else a hint."""
+        given = self.given.decimal
+        for clue, proven in MARKS.items():
+            if example := self.evidence.examples.get(clue):
                 if given not in (None, proven):
-                    remedy = f"Correct it, or pass {option}={proven!r}"
-                    raise Unreadable(self.name, f"does not fit {option}={given!r}: {{}}", [example], remedy)
+                    remedy = f"Correct it, or pass decimal={proven!r}"
+                    raise Unreadable(self.name, f"does not fit decimal={given!r}: {{}}", [example], remedy)
                 return proven
-        return next((hint for hint in (given, *hints) if hint is not None), None)
+        return given or self.fitted.decimal or self.shared.decimal
+
+    def fitted_orders(self) -> DateOrders:
+        if not self.choices.fitted:
+            return {}
+        spellings = list(self.evidence.date_spellings)
+        # An order that was saved without its spelling can only be placed if there is one spelling.
+        return self.choices.fitted.known_orders(self.name, spellings if len(spellings) == 1 else [])
+
+    def order_decision(self) -> OrderDecision:
+        return OrderDecision(
+            name=self.name,
+            spellings=self.evidence.date_spellings,
+            given=self.given.dayfirst,
+            hints=self.shared.date_orders | self.fitted_orders(),
+            mixture_advice=self.mixture_advice,
+        )
 
     def as_number(self) -> Reading:
         examples, units, shows = self.evidence.examples, self.evidence.units, self.evidence.shows
@@ -186,9 +204,7 @@ class Decision:
         self.refuse_mixture("decimal marks", [examples.get(trait) for trait in MARKS])
         decimal = None
         if shows(*MARKS, *UNSURE.values()):
-            decimal = self.settle(
-                "decimal", MARKS, self.given.decimal, self.fitted.decimal, self.shared.decimal
-            )
+            decimal = self.decimal_mark()
             if not decimal and (shows(Clue.UNSURE_COMMA) or not self.point_by_default):
                 mark = "," if shows(Clue.UNSURE_COMMA) else "."
                 advice = f"Pass thousands={mark!r} or decimal={mark!r}"
@@ -202,31 +218,24 @@ class Decision:
         examples, shows = self.evidence.examples, self.evidence.shows
         if self.fitted_type and not shows(Kind.DATE):
             return Reading(self.fitted_type)
-        self.refuse_mixture("day-first and month-first dates", [examples.get(trait) for trait in ORDERS])
         self.refuse_mixture(
             "times with and without a zone", [examples.get(Clue.ZONE), examples.get(Clue.NO_ZONE)]
         )
-        dayfirst = None
-        if shows(*ORDERS, Clue.EITHER_ORDER):
-            dayfirst = self.settle(
-                "dayfirst", ORDERS, self.given.dayfirst, self.fitted.dayfirst, self.shared.dayfirst
-            )
-            if dayfirst is None:
-                problem, advice = (
-                    "may have the day or the month first: {}",
-                    "Pass dayfirst=True or dayfirst=False",
-                )
-                raise Unreadable(self.name, problem, [examples[Clue.EITHER_ORDER]], advice)
+        # The model's other spellings are kept, so that a refit still knows them.
+        orders = self.fitted_orders() | self.order_decision().orders()
         # Times without a zone are in the model's. UTC may only stand for the offsets of a text file, though.
-        zone, convention = getattr(self.fitted_type, "tz", None), Convention(dayfirst=dayfirst)
+        zone = getattr(self.fitted_type, "tz", None)
         if shows(Clue.ZONE) or zone not in (None, "UTC"):
-            return Reading(pa.timestamp("us", zone or "UTC"), convention)
-        return Reading(pa.timestamp("us") if shows(Clue.TIME) else pa.date32(), convention)
+            dtype = pa.timestamp("us", zone or "UTC")
+        else:
+            dtype = pa.timestamp("us") if shows(Clue.TIME) else pa.date32()
+        return Reading(dtype, Convention(dayfirst=common_order(orders)), tuple(sorted(orders.items())))
 
     def notices(self, reading: Reading) -> list[str]:
         """Tell of the choices that the user might not expect."""
         counts, examples, shows = self.evidence.counts, self.evidence.examples, self.evidence.shows
-        start, (decimal, dayfirst) = f"Column {self.name!r} is read", reading.convention
+        start = f"Column {self.name!r} is read"
+        decimal = reading.convention.decimal
         if reading == TEXT:
             kind = max((Kind.NUMBER, Kind.DATE, Kind.DURATION), key=counts.__getitem__)
             expected = self.lenient or self.wanted or self.name in self.choices.key
@@ -255,6 +264,6 @@ class Decision:
                 f"{start} with decimal=',', as in {examples[Clue.COMMA]!r}. If those are lists of "
                 f"answers, pass categorical={[self.name]}."
             )
-        if self.given.dayfirst is None and shows(Clue.EITHER_ORDER) and not shows(*ORDERS):
-            notices.append(f"{start} with dayfirst={dayfirst}, like the other dates.")
+        if reading.date_orders:
+            notices += self.order_decision().notices(dict(reading.date_orders))
         return notices

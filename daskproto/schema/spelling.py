@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..table.schema import Convention
+from ..table.schema import Convention, DateOrders
 
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.int64]
@@ -88,19 +88,41 @@ class Dates:
     """Values that match `DATE`, taken apart. Those that leave the order open can be read both ways."""
 
     def __init__(self, values: pa.Array) -> None:
-        part, gap = r"\d+|[A-Za-z]+", "[-/., ]*"
-        self._parts = parts = _extract(values, rf"^(?P<a>{part}){gap}(?P<b>{part}){gap}(?P<c>\d+){_TIME}$")
+        part = r"\d+|[A-Za-z]+"
+        gap = "[-/., ]*"
+        pattern = rf"^(?P<a>{part})(?P<gap_ab>{gap})(?P<b>{part})(?P<gap_bc>{gap})(?P<c>\d+){_TIME}$"
+        self._parts = parts = _extract(values, pattern)
         self._year_first = matches(parts["a"], r"^\d{4}")
         self._named_first, self._named_second = (matches(parts[name], r"^\D") for name in "ab")
         self._a, self._b, self._c = (_integers(_number_months(parts[name])) for name in "abc")
         self.open_order = ~(self._year_first | self._named_first | self._named_second)
         self.timed, self.zoned = matches(parts["hour"], "."), matches(parts["zone"], ".")
 
-    def microseconds(self, dayfirst: bool) -> tuple[Integers, Mask]:
+    def by_spelling(self) -> dict[str, Mask]:
+        """Group the values whose order is open by their separators and length of year, as in `n/n/yy`."""
+        if not self.open_order.any():
+            return {}
+        parts = self._parts
+        year = pc.binary_repeat("y", pc.binary_length(parts["c"]))
+        pieces = [piece.cast(pa.string()) for piece in (parts["gap_ab"], parts["gap_bc"], year)]
+        spellings = pc.binary_join_element_wise("n", pieces[0], "n", pieces[1], pieces[2], "")
+        return {
+            spelling: pc.equal(spellings, spelling).to_numpy(zero_copy_only=False) & self.open_order
+            for spelling in pc.unique(spellings.filter(self.open_order)).to_pylist()
+        }
+
+    def have_day_first(self, orders: DateOrders) -> Mask:
+        dayfirst = np.zeros(len(self.open_order), bool)
+        for spelling, spelt_so in self.by_spelling().items():
+            # A spelling has no order if all its values read the same both ways.
+            dayfirst[spelt_so] = orders.get(spelling, False)
+        return dayfirst
+
+    def microseconds(self, dayfirst: bool | Mask) -> tuple[Integers, Mask]:
         """Return the time since 1970, in UTC where a zone is given, and which values exist."""
         a, b, c, parts = self._a, self._b, self._c, self._parts
         year = np.where(self._year_first, a, np.where(c < 69, c + 2000, np.where(c < 100, c + 1900, c)))
-        month_first = self._named_first | (self.open_order & (not dayfirst))
+        month_first = self._named_first | (self.open_order & np.logical_not(dayfirst))
         month = np.where(month_first, a, b)
         day = np.where(self._year_first, c, np.where(month_first, b, a))
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
@@ -121,7 +143,7 @@ def duration_microseconds(values: pa.Array) -> Integers:
     return np.where(matches(parts["minus"], "-"), days - clock, days + clock)
 
 
-def parse(values: pa.Array, dtype: pa.DataType, convention: Convention) -> pa.Array:
+def parse(values: pa.Array, dtype: pa.DataType, convention: Convention, orders: DateOrders) -> pa.Array:
     """Convert values that are all known to be of this type."""
     if pa.types.is_boolean(dtype):
         return pa.array(matches(values, "[1tT]"))
@@ -130,7 +152,8 @@ def parse(values: pa.Array, dtype: pa.DataType, convention: Convention) -> pa.Ar
     if not pa.types.is_temporal(dtype):
         return plain_numbers(split_units(values)[0], convention.decimal or ".").cast(dtype)
     dates = Dates(values)
-    times = pa.array(dates.microseconds(bool(convention.dayfirst))[0], pa.timestamp("us"))
+    dayfirst = dates.have_day_first(orders) if convention.dayfirst is None else convention.dayfirst
+    times = pa.array(dates.microseconds(dayfirst)[0], pa.timestamp("us"))
     if getattr(dtype, "tz", None) and not dates.zoned.any():
         times = pc.assume_timezone(times, dtype.tz, ambiguous="earliest", nonexistent="latest")
     return times.cast(dtype, safe=False)

@@ -20,7 +20,7 @@ from .choices import Choices
 from .evidence import Evidence, add_evidence, survey
 from .faults import Unreadable, refusal
 from .markers import unmarked
-from .readings import Decision, Reading, shared_convention, wanted_kind
+from .readings import Decision, Reading, table_hints, wanted_kind
 
 log = logging.getLogger("daskproto")
 FIRST_ROWS = 256  # that show whether a column is plainly words
@@ -61,7 +61,9 @@ def decide(
     point_by_default: bool = True,
 ) -> Typing:
     """Decide over whole columns. What cannot be read, or could be in two ways, is a ValueError."""
-    typing, shared, faults = Typing({}, []), shared_convention(evidence.values(), point_by_default), []
+    typing = Typing({}, [])
+    shared = table_hints(evidence.values(), point_by_default)
+    faults = []
     for name, found in evidence.items():
         decision = Decision(name, found, choices, given.convention, shared, point_by_default)
         try:
@@ -91,7 +93,11 @@ def with_typing(table: Table, typing: Typing, choices: Choices) -> Table:
     converters = {
         name: partial(convert, reading, choices.markers(name)) for name, reading in readings.items()
     }
-    return table.converted(converters, replace(schema, conventions=schema.conventions | conventions))
+    date_orders = {name: dict(each.date_orders) for name, each in readings.items() if each.date_orders}
+    schema = replace(
+        schema, conventions=schema.conventions | conventions, date_orders=schema.date_orders | date_orders
+    )
+    return table.converted(converters, schema)
 
 
 def is_undeclared(column: Column, choices: Choices) -> bool:

@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from .column import Column
 
+DateOrders = dict[str, bool]  # whether the day comes first, by the spelling of a date, such as "n/n/yy"
+
 
 class Convention(NamedTuple):
     """How a column of text spelt its numbers or dates; None where no value depended on it."""
 
     decimal: str | None = None
-    dayfirst: bool | None = None
+    dayfirst: bool | None = None  # also None where the column's spellings differ in their order
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Schema:
     missing: dict[str, list[str]] = field(default_factory=dict)  # the user's markers, which are read as null
     cyclic: dict[str, float] = field(default_factory=dict)  # periods
     location: list[str] = field(default_factory=list)  # latitude and longitude
+    date_orders: dict[str, DateOrders] = field(default_factory=dict)  # by column
 
     @classmethod
     def of(cls, types: Mapping[str, pa.DataType], **facts: Any) -> "Schema":
@@ -43,6 +46,16 @@ class Schema:
 
     def alias(self, name: str) -> Any:
         return self.aliases.get(name, name)
+
+    def known_orders(self, name: str, spellings: Iterable[str]) -> DateOrders:
+        """Give the orders in which a column's dates were read.
+
+        An older file has one order for the column, and no spelling. That order is given for `spellings`.
+        """
+        if name in self.date_orders:
+            return self.date_orders[name]
+        dayfirst = self.conventions.get(name, Convention()).dayfirst
+        return {} if dayfirst is None else dict.fromkeys(spellings, dayfirst)
 
     def updated(self, columns: Iterable[Column]) -> "Schema":
         changed = {column.name: column for column in columns}
@@ -62,18 +75,20 @@ class Schema:
             "missing": self.missing,
             "cyclic": self.cyclic,
             "location": self.location,
+            "date_orders": self.date_orders,
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Schema":
         return cls(
-            {each["name"]: Column.from_json(each) for each in saved["columns"]},
-            dict(saved["labels"]),
-            bool(saved["plain"]),
-            bool(saved.get("text")),
-            {name: Convention(**each) for name, each in saved["formats"].items()},
-            list(saved["key"]),
-            {name: list(map(str, markers)) for name, markers in saved.get("missing", {}).items()},
-            {name: float(period) for name, period in saved.get("cyclic", {}).items()},
-            list(saved.get("location", ())),
+            columns={each["name"]: Column.from_json(each) for each in saved["columns"]},
+            aliases=dict(saved["labels"]),
+            positional=bool(saved["plain"]),
+            from_text=bool(saved.get("text")),
+            conventions={name: Convention(**each) for name, each in saved["formats"].items()},
+            key=list(saved["key"]),
+            missing={name: list(map(str, markers)) for name, markers in saved.get("missing", {}).items()},
+            cyclic={name: float(period) for name, period in saved.get("cyclic", {}).items()},
+            location=list(saved.get("location", ())),
+            date_orders={name: dict(orders) for name, orders in saved.get("date_orders", {}).items()},
         )
