@@ -1,4 +1,5 @@
 import glob
+import json
 import os
 import shutil
 import socket
@@ -12,6 +13,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import psycopg
+import pyarrow as pa
 import pytest
 import sqlglot
 
@@ -20,6 +22,7 @@ from daskproto.cli import main
 from tests.tables import blobs, run
 
 N = 3000
+QUERY_ERRORS = (duckdb.Error, sqlite3.Error, pd.errors.DatabaseError, psycopg.Error)
 NASTY = [
     "it's",
     'say "hi"',
@@ -72,8 +75,11 @@ def on_sqlite(frame, query):
 
 def on_postgres(address, frame, query):
     types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "m": "interval", "O": "text"}
+    type_names = [
+        "timestamptz" if getattr(dtype, "tz", None) else types[dtype.kind] for dtype in frame.dtypes
+    ]
     quoted = ('"' + str(name).replace('"', '""') + '"' for name in frame)
-    columns = (f"{name} {types[dtype.kind]}" for name, dtype in zip(quoted, frame.dtypes, strict=True))
+    columns = (f"{name} {type_name}" for name, type_name in zip(quoted, type_names, strict=True))
     with psycopg.connect(address) as database, database.cursor() as cursor:
         cursor.execute(f'CREATE TEMPORARY TABLE "my table" ({", ".join(columns)})')
         with cursor.copy('COPY "my table" FROM STDIN') as copy:
@@ -97,6 +103,7 @@ def scored(request):
             return on_postgres(request.getfixturevalue("postgres_address"), frame, query)
         return (on_duckdb if request.param == "duckdb" else on_sqlite)(frame, query)
 
+    scored.dialect = request.param
     return scored
 
 
@@ -199,6 +206,229 @@ def test_other_dialects_parse_and_keep_text_as_text(dialect):
     assert {each.this for each in query.find_all(sqlglot.exp.Literal)} >= set(NASTY)
     assert ODD_NAME in {each.name for each in query.find_all(sqlglot.exp.Column)}
     assert [table.parts[0].name for table in query.find_all(sqlglot.exp.Table)] == ["sales"]
+
+
+def one_column(values, **read_options):
+    """A model with a cluster for each value, so that a value that is misread gets another label."""
+    frame = pd.DataFrame({"v": pd.concat([pd.Series(values)] * 20, ignore_index=True)})
+    n_clusters = len(set(values))
+    model = dp.KPrototypes(n_clusters, random_state=0, objective="classic", columns=["v"])
+    model.fit(frame, **read_options).save("model.json")
+    return dp.load_model("model.json")
+
+
+def assert_same_labels(scored, model, values):
+    frame = pd.DataFrame({"v": values})
+    assert scored(model, frame)["cluster"].tolist() == model.predict(frame).tolist()
+
+
+def error_of(scored, model, frame):
+    with pytest.raises(QUERY_ERRORS) as caught:
+        scored(model, frame)
+    # pandas quotes the whole query, which has the text of every message.
+    return str(caught.value.__cause__ or caught.value)
+
+
+def times(*texts):
+    return pd.to_datetime(list(texts), format="ISO8601")
+
+
+# Each has values as text, and the same values typed.
+SPELT = {
+    "money": (["$1,200", "$25", "$300.50", "($4,000)", "-$75", "$900-"], [1200, 25, 300.5, -4000, -75, -900]),
+    "whole money": (["25 kr", "70 kr", "1\xa0300 kr", "−200 kr"], [25, 70, 1300, -200]),
+    "decimal commas": (["1.234", "1,5", "2.500,25 €", "-300,75", ",5"], [1234, 1.5, 2500.25, -300.75, 0.5]),
+    "exponents": (["1e-1", "-2.5E1", "+70", "1'000"], [0.1, -25, 70, 1000]),
+    "percent": (["12%", "5.5 %", "80%"], [12, 5.5, 80]),
+    "booleans": (["TRUE", "false"], [True, False]),
+    "day first": (
+        ["25/01/2020", "1/2/2020", "02/01/2020", "3/11/2020"],
+        times("2020-01-25", "2020-02-01", "2020-01-02", "2020-11-03"),
+    ),
+    "two spellings": (
+        ["2/24/11", "2/12/11", "12-03-2011", "25-06-2011", "1/1/99"],
+        times("2011-02-24", "2011-02-12", "2011-03-12", "2011-06-25", "1999-01-01"),
+    ),
+    "times": (
+        ["13.01.2020 9:30", "13.01.2020 21:30:15", "2020-01-13T04:00:00.5", "13.01.2020"],
+        times("2020-01-13 09:30", "2020-01-13 21:30:15", "2020-01-13 04:00:00.5", "2020-01-13"),
+    ),
+    "zones": (
+        ["2020-01-13T09:00:00Z", "2020-01-13 09:00:00+02:00", "2020-01-13 09:00-05:00"],
+        times("2020-01-13 09:00Z", "2020-01-13 07:00Z", "2020-01-13 14:00Z"),
+    ),
+    "durations": (
+        ["1:30", "-0:45:30.5", "26:00:00", "2 days 01:00:00", "-1 days +20:00:00", "3 days"],
+        pd.to_timedelta([5400, -2730.5, 93600, 176400, -14400, 259200], "s"),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SPELT)
+def test_a_column_read_from_text_may_be_text_or_typed(scored, kind):
+    texts, typed = SPELT[kind]
+    model = one_column([*texts], missing=["unknown"])
+    assert len(set(model.predict(pd.DataFrame({"v": texts})))) == len(texts)
+    assert_same_labels(scored, model, [*texts, f" {texts[0]}\t", "N/A", "#DIV/0!", "-", "", "unknown", None])
+    if kind == "durations" and scored.dialect == "sqlite":
+        assert "unknown unit" in error_of(scored, model, pd.DataFrame({"v": typed}))
+    else:
+        assert_same_labels(scored, model, typed)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stray"),
+    [
+        *(("money", each) for each in ["1,5", "1.234,56", "0,123", "1234,567", "1,2345", "5k", "1.2.3", "$"]),
+        ("whole money", "1,234"),
+        ("decimal commas", "1.5"),
+        ("booleans", "yes"),
+        ("day first", "01/25/2020"),
+        ("day first", "01-02-2020"),
+        ("day first", "2020-01-01 10:00+02:00"),
+        ("day first", "43831"),
+        ("zones", "2020-01-13 09:00:00"),
+        ("durations", "90"),
+        ("durations", "1:30 PM"),
+    ],
+)
+def test_text_in_another_spelling_stops_the_query(scored, kind, stray):
+    texts = SPELT[kind][0]
+    message = error_of(scored, one_column(texts), pd.DataFrame({"v": [*texts, stray]}))
+    assert f"column v holds [{stray}], which is not" in message
+
+
+def test_a_model_that_kept_no_spelling_reads_dates_in_its_order(scored):
+    texts = SPELT["day first"][0]
+    one_column(texts)
+    saved = json.loads(Path("model.json").read_text())
+    del saved["objective"]["date_orders"]
+    Path("model.json").write_text(json.dumps(saved))
+    assert_same_labels(scored, dp.load_model("model.json"), texts)
+
+
+def test_a_zone_that_the_fit_lacked_stops_the_query(scored):
+    model = one_column(SPELT["times"][0])
+    assert "without a time zone" in error_of(scored, model, pd.DataFrame({"v": SPELT["zones"][1]}))
+
+
+def test_codes_that_lost_their_zeros_keep_their_levels(scored):
+    model = one_column(["00501", "10001", "02134", "09007199254740993"])
+    assert_same_labels(scored, model, [2134, 10001, 501, 7, 9007199254740993, 9007199254740992])
+    assert_same_labels(scored, model, [2134.0, 10001.0, 501.0, np.nan])
+    assert_same_labels(scored, model, ["02134", "2134", "10001", "00501", "501", None])
+    lettered = one_column(["00501", "A1", "B2"])
+    assert "the fit had text" in error_of(scored, lettered, pd.DataFrame({"v": [501]}))
+
+
+def test_odd_spaces_fold_and_rare_spellings_are_not_taken_for_unseen(scored):
+    model = one_column(["Boston", "New York", "São\xa0Paulo", "ﬁji"])
+    spaced = ["new\xa0york", "New\u2009York", "\u3000New York\x0b", "SÃO PAULO", "são\u202fpaulo", "\u2003"]
+    assert_same_labels(scored, model, [*spaced, "Boston", "FIJI", "ﬁji", "Köln", "東京"])
+    assert "rare spelling" in error_of(scored, model, pd.DataFrame({"v": ["Ｎew York"]}))
+
+
+def test_a_blank_level_of_an_order_keeps_its_rank(scored):
+    levels = ["low", "", "high"]
+    model = one_column(pd.Categorical(levels, levels, ordered=True))
+    assert_same_labels(scored, model, [*levels, " ", None])
+
+
+def test_booleans_may_be_numbers_and_numbers_booleans(scored):
+    assert_same_labels(scored, one_column([True, False]), [1.0, 0.0, np.nan])
+    assert_same_labels(scored, one_column([0, 1]), [True, False])
+
+
+@pytest.mark.parametrize("parameters", [{}, {"objective": "classic", "log": ["v"]}, {"cyclic": {"v": 24}}])
+def test_tiny_and_huge_values_are_scored_and_infinity_is_not(scored, parameters):
+    model = dp.KPrototypes(3, random_state=0, **parameters).fit(pd.DataFrame({"v": [-9.5, 0, 9.5] * 20}))
+    huge = [] if "cyclic" in parameters else [1e200, -1e308]
+    assert_same_labels(scored, model, [1e-200, -1e-307, 9.5, *huge])
+    assert "which is infinite" in error_of(scored, model, pd.DataFrame({"v": [np.inf]}))
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+@pytest.mark.parametrize(("cluster", "name"), [("cluster", "name"), ("CLUSTER", "Name")])
+def test_the_tables_own_cluster_and_name_are_renamed(scored, cluster, name, clustered):
+    frame = blobs(300).assign(**{cluster: np.arange(300) * 0.5, name: ["a", "b"] * 150, "source_name": "x"})
+    model = dp.KPrototypes(3, random_state=0, ignore=[] if clustered else [cluster, name])
+    found = scored(model.fit(frame).rename(["p", "q", "r"]), frame)
+    assert_labels_of_predict(found, model, frame)
+    assert found["name"].tolist() == ["pqr"[label] for label in found["cluster"]]
+    assert found[f"source_{cluster}"].tolist() == frame[cluster].tolist()
+    assert found[f"source_source_{name}"].tolist() == frame[name].tolist()
+    assert len(found.columns) == len(frame.columns) + 2
+
+
+@pytest.mark.parametrize("column", ["cluster", "Cluster", "NAME"])
+def test_such_a_column_that_the_fit_lacked_is_renamed_or_stops_the_query(scored, column):
+    model = dp.KPrototypes(3, random_state=0).fit(blobs(300)).rename(["p", "q", "r"])
+    frame = blobs(300).assign(**{column: 7})
+    if scored.dialect == "duckdb":
+        found = scored(model, frame)
+        assert_labels_of_predict(found, model, frame)
+        assert set(found["name"]) == set("pqr")
+        assert set(found[f"source_{column}"]) == {7}
+    else:
+        message = error_of(scored, model, frame).lower()
+        assert "ambiguous" in message
+        assert column.lower() in message
+
+
+def test_the_size_of_the_calculation_grows_no_faster_than_k():
+    """DuckDB spells `CASE x WHEN y` out as `CASE WHEN x = y`, which its parse tree shows."""
+    frame = blobs(600)
+    sizes = []
+    for k in (20, 160):
+        query = dp.KPrototypes(k, random_state=0).fit(frame).to_sql("t")
+        with duckdb.connect() as database:
+            (tree,) = database.execute("SELECT json_serialize_sql(?)", [query]).fetchone()
+        assert '"error":false' in tree[:20]
+        sizes.append(len(tree))
+    assert sizes[1] < 8 * sizes[0]
+
+
+def n_projected(plan):
+    """Count the expressions in DuckDB's plan."""
+    own = [node["extra_info"].get("Projections", []) for node in plan]
+    counts = [1 if isinstance(each, str) else len(each) for each in own]
+    return sum(counts) + sum(n_projected(node["children"]) for node in plan)
+
+
+def test_duckdb_does_not_search_the_costs_for_repeats():
+    """That search takes quadratic time. It would show as an expression for each prototype and number."""
+    frame = blobs(600, numbers=10)
+    counts = []
+    for k in (5, 25):
+        query = dp.KPrototypes(k, random_state=0).fit(frame).to_sql("t")
+        with duckdb.connect() as database:
+            database.register("t", frame)
+            plan = database.execute(f"EXPLAIN (FORMAT JSON) {query}").fetchone()[1]
+        counts.append(n_projected(json.loads(plan)))
+    assert 0 < (counts[1] - counts[0]) / 20 < 10
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_each_format(scored, version):
+    folder = Path(__file__).parents[1] / "formats" / str(version)
+    model = dp.load_model(folder / "model.json")
+    table = dp.open_store(folder / "store.zarr").table()
+    frame = pa.table(table.head(list(table.schema.columns), table.n_rows).columns).to_pandas()
+    frame = frame.astype({name: object for name in frame.select_dtypes("category")})
+    assert_labels_of_predict(scored(model, frame), model, frame)
+
+
+def test_snowflake_gets_no_exact_number_with_an_exponent():
+    query = one_column(SPELT["times"][0]).to_sql("t", "snowflake")
+    literals = list(sqlglot.parse_one(query, "snowflake").find_all(sqlglot.exp.Literal))
+    assert isinstance(next(each for each in literals if each.this == "1e-6").parent, sqlglot.exp.Cast)
+    assert all(each.is_int for each in literals if each.is_number)
+
+
+def test_a_query_too_long_for_bigquery_is_refused():
+    model = one_column([letter * 400_000 for letter in "abc"])
+    with pytest.raises(ValueError, match="characters, and bigquery takes 1,048,576"):
+        model.to_sql("t", "bigquery")
 
 
 def test_the_command_prints_the_query(capsys):

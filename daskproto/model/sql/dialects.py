@@ -1,97 +1,112 @@
-"""What differs between databases, and small builders of expressions."""
+"""What differs between databases."""
 
-import re
-from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import Any, NamedTuple
-
-import sqlglot
-from sqlglot import exp
-
-Sql = Any  # a sqlglot expression; its base class differs between releases
+from typing import NamedTuple
 
 
 class Dialect(NamedTuple):
-    """Templates take a column as :x, and give a double, or NULL for missing. Times are in seconds."""
+    """Templates in a database's own SQL. A word after a colon is a slot, and :x is the value."""
 
     name: str
-    number: str
-    date: str
-    duration: str
-    excludes: bool  # whether it can select all columns but some
-    least: str = (
-        "LEAST"  # sqlglot's own spelling for SQLite is wrong in some releases, and quadratic in others
-    )
+    is_text: str  # whether a column's value is text, and not a number, boolean, date or duration
+    number: str  # a number or boolean as a double; NULL for NaN
+    local_time: str  # seconds since 1970, of a typed time without a zone or of its ISO text
+    zoned_time: str  # the same with a zone
+    duration: str  # the seconds of a typed duration
+    fail: str  # stops the query with the text :message; has the type of a double
+    matches: str | None  # whether a regular expression, :pattern, is found in a text
+    has_zone: str | None = None  # whether a typed time has a zone, where the session's zone need not be UTC
+    excludes: bool = True  # whether it can select all columns but some
+    ignores_case: bool = True  # in quoted names
+    longest_query: int | None = None  # in characters
 
 
-NOT_NAN = "NULLIF(CAST(:x AS DOUBLE), CAST('NaN' AS DOUBLE))"
-MICROSECONDS = "UNIX_MICROS(CAST(:x AS TIMESTAMP)) * 1e-6"
-EXTRACTED = "CAST(EXTRACT(EPOCH FROM :x) AS DOUBLE)"
-DIALECTS = {
-    each.name: each
-    for each in (
-        Dialect("duckdb", NOT_NAN, "EPOCH(:x)", "EPOCH(:x)", excludes=True),
-        Dialect("postgres", NOT_NAN, EXTRACTED, EXTRACTED, excludes=False),
-        Dialect(
-            "sqlite",  # where a blank or an NA may lie among numbers, and would be cast to 0
-            "CASE WHEN TYPEOF(:x) <> 'text' OR :x GLOB '*[0-9]*' THEN CAST(:x AS REAL) END",
-            "ROUND((JULIANDAY(:x) - 2440587.5) * 86400, 3)",
-            "IIF(TYPEOF(:x) = 'text', ROUND((JULIANDAY(:x) - 2451544.5) * 86400, 3), "
-            "NULLIF(:x, -9223372036854775808) * :tick)",  # as pandas writes a duration, and a missing one
-            excludes=False,
-            least="MIN",
-        ),
-        Dialect(
-            "snowflake",
-            NOT_NAN,
-            "DATE_PART(EPOCH_MICROSECOND, CAST(:x AS TIMESTAMP_TZ)) * 1e-6",
-            NOT_NAN,
-            excludes=True,
-        ),
-        Dialect(
-            "bigquery",
-            "IF(IS_NAN(CAST(:x AS FLOAT64)), NULL, CAST(:x AS FLOAT64))",
-            MICROSECONDS,
-            "CAST(:x AS FLOAT64)",
-            excludes=True,
-        ),
-        Dialect("spark", NOT_NAN, MICROSECONDS, "CAST(:x AS DOUBLE)", excludes=True),
-    )
-}
-DIALECTS["postgresql"] = DIALECTS["postgres"]
+DUCKDB = Dialect(
+    name="duckdb",
+    is_text="TYPEOF(:x) = 'VARCHAR' OR TYPEOF(:x) LIKE 'ENUM%'",
+    number="NULLIF(CAST(:x AS DOUBLE), CAST('NaN' AS DOUBLE))",
+    local_time="EPOCH(CAST(:x AS TIMESTAMP))",
+    zoned_time="EPOCH(CAST(:x AS TIMESTAMPTZ))",
+    duration="EPOCH(CAST(CAST(:x AS TEXT) AS INTERVAL))",  # a time of day becomes an interval only as text
+    fail="CAST(ERROR(:message) AS DOUBLE)",
+    matches="REGEXP_MATCHES(:x, :pattern)",
+    has_zone="TYPEOF(:x) = 'TIMESTAMP WITH TIME ZONE'",
+)
 
+# COALESCE takes a domain to its base type.
+_POSTGRES_TYPE = "PG_TYPEOF(COALESCE(:x, NULL))"
+_POSTGRES_NOT_TEXT = "bool int2 int4 int8 float4 float8 numeric date time timestamp timestamptz interval"
+_POSTGRES_TYPES = ", ".join(f"CAST('{name}' AS REGTYPE)" for name in _POSTGRES_NOT_TEXT.split())
+POSTGRES = Dialect(
+    name="postgres",
+    is_text=f"{_POSTGRES_TYPE} NOT IN ({_POSTGRES_TYPES})",
+    # No boolean is cast to a float, even in a branch that is not taken. Every type is cast to text.
+    number="CASE CAST(:x AS TEXT) WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN 'NaN' THEN NULL "
+    "ELSE CAST(CAST(:x AS TEXT) AS DOUBLE PRECISION) END",
+    local_time="DATE_PART('epoch', CAST(:x AS TIMESTAMP))",
+    zoned_time="DATE_PART('epoch', CAST(:x AS TIMESTAMPTZ))",
+    duration="DATE_PART('epoch', CAST(:x AS INTERVAL))",
+    fail="CAST(:message AS DOUBLE PRECISION)",  # the error quotes the text that is no number
+    matches=":x ~ :pattern",
+    has_zone=f"{_POSTGRES_TYPE} = CAST('timestamptz' AS REGTYPE)",
+    excludes=False,
+    ignores_case=False,
+)
 
-def literal(value: Any) -> Sql:
-    """Floats have an exponent, or some databases would take them for decimals."""
-    if isinstance(value, float):
-        digits = repr(abs(float(value)))
-        number = exp.Literal(this=digits if "e" in digits else f"{digits}e0", is_string=False)
-        return exp.Paren(this=exp.Neg(this=number)) if value < 0 else number
-    return exp.convert(value, copy=True)
+# 1970 began on Julian day 2440587.5. SQLite would take 30 February for a day in March, or a number for a day.
+_SQLITE_TIME = (
+    "CASE WHEN DATE(SUBSTR(:x, 1, 10), '+0 days') = SUBSTR(:x, 1, 10) "
+    "THEN ROUND((JULIANDAY(:x) - 2440587.5) * 86400, 3) END"
+)
+SQLITE = Dialect(
+    name="sqlite",
+    is_text="TYPEOF(:x) IN ('text', 'blob')",
+    number="CAST(:x AS REAL)",
+    local_time=_SQLITE_TIME,
+    zoned_time=_SQLITE_TIME,
+    duration="NULLIF(:x, -9223372036854775808) * :tick",  # as pandas writes a duration, and a missing one
+    fail="JSON_TYPE('0', :message)",  # the error quotes the text that is no JSON path
+    matches=None,
+    excludes=False,
+)
 
+# Snowflake's numbers are exact, and overflow at 38 digits, unless they are cast.
+_SNOWFLAKE_TIME = "CAST(DATE_PART(EPOCH_MICROSECOND, CAST(:x AS TIMESTAMP_TZ)) AS DOUBLE) * 1e-6"
+SNOWFLAKE = Dialect(
+    name="snowflake",
+    is_text="TYPEOF(TO_VARIANT(:x)) = 'VARCHAR'",
+    number="NULLIF(CAST(TO_VARIANT(:x) AS DOUBLE), CAST('NaN' AS DOUBLE))",  # a variant may be a boolean
+    local_time=_SNOWFLAKE_TIME,
+    zoned_time=_SNOWFLAKE_TIME,
+    duration="NULLIF(CAST(:x AS DOUBLE), CAST('NaN' AS DOUBLE))",
+    fail="CAST(:message AS DOUBLE)",
+    matches="REGEXP_COUNT(:x, :pattern) > 0",
+    ignores_case=False,
+)
 
-@cache
-def parsed(template: str, dialect: str | None) -> Sql:
-    """Parse the slots as columns, since dialects disagree on how to write a placeholder."""
-    return sqlglot.parse_one(re.sub(r":(\w+)", r"_\1", template), dialect=dialect)
+_EPOCH_MICROSECONDS = "UNIX_MICROS(CAST(:x AS TIMESTAMP)) * 1e-6"
+BIGQUERY = Dialect(
+    name="bigquery",
+    is_text="TYPEOF(:x) = 'STRING'",
+    number="CASE LOWER(CAST(:x AS STRING)) WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN 'nan' THEN NULL "
+    "ELSE CAST(CAST(:x AS STRING) AS FLOAT64) END",
+    local_time=_EPOCH_MICROSECONDS,
+    zoned_time=_EPOCH_MICROSECONDS,
+    duration="CAST(:x AS FLOAT64)",
+    fail="CAST(ERROR(:message) AS FLOAT64)",
+    matches="REGEXP_CONTAINS(:x, :pattern)",
+    longest_query=2**20,
+)
 
+SPARK = Dialect(
+    name="spark",
+    is_text="TYPEOF(:x) RLIKE '^(string|varchar|char)'",
+    number="NULLIF(CAST(:x AS DOUBLE), CAST('NaN' AS DOUBLE))",
+    local_time=_EPOCH_MICROSECONDS,
+    zoned_time=_EPOCH_MICROSECONDS,
+    duration="CAST(:x AS DOUBLE)",
+    fail="CAST(RAISE_ERROR(:message) AS DOUBLE)",
+    matches=":x RLIKE :pattern",
+)
 
-def fill(template: str, dialect: str | None = None, **values: Any) -> Sql:
-    def replaced(node: Sql) -> Sql:
-        return literal(values[node.name[1:]]) if isinstance(node, exp.Column) else node
-
-    return exp.Paren(this=parsed(template, dialect).transform(replaced))
-
-
-def switch(subject: Sql, branches: Iterable[tuple[Any, Any]], otherwise: Any) -> Sql:
-    ifs = [exp.If(this=literal(value), true=literal(result)) for value, result in branches]
-    return exp.Case(this=subject.copy(), ifs=ifs, default=literal(otherwise)) if ifs else literal(otherwise)
-
-
-def balanced(operator: Any, terms: Sequence[Sql]) -> Sql:
-    """Join terms by halves, since databases limit how deep an expression may be."""
-    if len(terms) == 1:
-        return terms[0]
-    halves = terms[: len(terms) // 2], terms[len(terms) // 2 :]
-    first, second = (balanced(operator, half) for half in halves)
-    return exp.Paren(this=operator(this=first, expression=second))
+DIALECTS = {each.name: each for each in (DUCKDB, POSTGRES, SQLITE, SNOWFLAKE, BIGQUERY, SPARK)}
+DIALECTS["postgresql"] = POSTGRES

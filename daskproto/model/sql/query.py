@@ -1,86 +1,66 @@
-"""The query: each prototype's cost, and the nearest."""
+"""The whole query, from the steps for one row."""
 
 import csv
-from collections.abc import Iterator
 
-import numpy as np
 from sqlglot import exp
 
-from ...kernels.arrays import Array
-from ...solver.costs import level_costs
 from ..model import Model
-from .dialects import DIALECTS, Sql, balanced, fill, literal, switch
-from .encoding import SOURCE, Encoding
-
-MOST_TERMS = 200_000
-MOST_ARGUMENTS = 100  # of a function; SQLite takes 127
-
-
-def cost_terms(
-    model: Model, cluster: int, values: list[Sql], codes: list[Sql], table: Array
-) -> Iterator[Sql]:
-    for value, mean in zip(values, model.prototypes.means[cluster].tolist(), strict=True):
-        yield fill("COALESCE((:x - :mean) * (:x - :mean), 0)", x=value, mean=mean)
-    for code, costs in zip(codes, np.split(table[cluster], model.metric.offsets[1:-1]), strict=False):
-        listed = np.flatnonzero(costs != costs[-1])  # most levels cost what an unseen one does
-        branches = zip(listed.tolist(), costs[listed].tolist(), strict=True)
-        yield exp.cast(switch(code, branches, float(costs[-1])), "double", copy=False)
+from .clashes import with_results
+from .dialects import DIALECTS, SNOWFLAKE, Dialect
+from .expressions import Sql, aliased, literal, switch
+from .nearest import nearest_cluster
+from .steps import SOURCE, Steps, names_used
 
 
-def least(costs: list[Sql], function: str) -> Sql:
-    if len(costs) > MOST_ARGUMENTS:
-        starts = range(0, len(costs), MOST_ARGUMENTS)
-        return least([least(costs[start : start + MOST_ARGUMENTS], function) for start in starts], function)
-    copies = [cost.copy() for cost in costs]
-    return exp.Anonymous(this=function, expressions=copies) if len(copies) > 1 else copies[0]
+def as_source(select: Sql) -> Sql:
+    return select.subquery(exp.to_identifier(SOURCE, quoted=True), copy=False)
 
 
-def nearest_cluster(model: Model, encoding: Encoding) -> Sql:
-    encoder, table = model.objective.encoder, level_costs(model.prototypes, model.metric)
-    unseen = np.repeat(table[:, model.metric.offsets[1:] - 1], np.diff(model.metric.offsets), axis=1)
-    n_terms = np.count_nonzero(table != unseen) + model.prototypes.k * len(encoder.owners) + table.shape[1]
-    if n_terms > MOST_TERMS:
-        raise ValueError(
-            f"The query would have {n_terms:,} terms, and the limit is {MOST_TERMS:,}. Use write_labels."
-        )
-    values = [value for number in encoder.numbers for value in encoding.working(number)]
-    codes = list(map(encoding.code, encoder.categories))
-    costs = [
-        encoding.named(balanced(exp.Add, list(cost_terms(model, cluster, values, codes, table))))
-        for cluster in range(model.prototypes.k)
-    ]
-    gaps = [fill(":x IS NULL", x=value) for value in values]
-    gaps += [
-        fill(":x = :missing", x=code, missing=each.codes[None])
-        for code, each in zip(codes, encoder.categories, strict=True)
-    ]
-    cluster = switch(least(costs, encoding.dialect.least), zip(costs, range(len(costs)), strict=True), None)
-    return fill("CASE WHEN :blank THEN -1 ELSE :cluster END", blank=balanced(exp.And, gaps), cluster=cluster)
+def layered(table: Sql, steps: Steps) -> Sql:
+    """Add each step's columns to the table's. They must be dropped at the end."""
+    for layer in steps.layers:
+        table = as_source(exp.select("*", *aliased(layer), copy=False).from_(table, copy=False))
+    return table
 
 
-def aliased(step: dict[str, Sql]) -> list[Sql]:
-    return [exp.alias_(expression, name, copy=False) for name, expression in step.items()]
+def correlated(steps: Steps, result: Sql) -> Sql:
+    """Take the steps in a subquery on each row, for a database that cannot drop columns."""
+    last_use = {}
+    for depth, layer in enumerate(steps.layers):
+        for expression in layer.values():
+            last_use.update(dict.fromkeys(names_used(expression), depth))
+
+    query = exp.select(result)
+    passed_on: list[str] = []
+    for depth, layer in enumerate(steps.layers):
+        # A step has only the columns that are still needed, since their number is limited.
+        passed_on = [name for name in passed_on if last_use.get(name, 0) > depth]
+        select = exp.select(*map(exp.column, passed_on), *aliased(layer), copy=False)
+        if depth:
+            select = select.from_(f"daskproto_step_{depth - 1}", copy=False)
+        # The limit keeps the planner from merging the steps, and so repeating their work.
+        query = query.with_(f"daskproto_step_{depth}", select.limit(1, copy=False), copy=False)
+        passed_on += layer
+    return query.from_(f"daskproto_step_{len(steps.layers) - 1}", copy=False).subquery(copy=False)
 
 
-def layered(table: Sql, steps: list[dict[str, Sql]], results: dict[str, Sql]) -> Sql:
-    """Add each step's columns to the table's, and drop them at the end."""
-    for step in steps:
-        table = (
-            exp.select("*", *aliased(step), copy=False).from_(table, copy=False).subquery(SOURCE, copy=False)
-        )
-        table.args["alias"].this.set("quoted", True)
-    star = exp.Star(except_=[exp.column(name) for step in steps for name in step])
-    return exp.select(star, *aliased(results), copy=False).from_(table, copy=False)
+def cluster_name(model: Model, cluster: Sql) -> Sql:
+    return switch(cluster, enumerate(model.names), None)
 
 
-def correlated(table: Sql, steps: list[dict[str, Sql]], results: dict[str, Sql]) -> Sql:
-    """Take the steps in a subquery on each row. Its limits keep the planner from repeating their work."""
-    inner: Sql = None
-    for depth, step in enumerate(steps):
-        select = exp.select(*(["*"] if inner else []), *aliased(step), copy=False).limit(1, copy=False)
-        inner = (select.from_(inner, copy=False) if inner else select).subquery(f"step_{depth}", copy=False)
-    scalars = {name: exp.select(result).from_(inner).subquery(copy=False) for name, result in results.items()}
-    return exp.select("*", *aliased(scalars), copy=False).from_(table, copy=False)
+def labelled(model: Model, table: Sql, dialect: Dialect) -> Sql:
+    steps = Steps(dialect)
+    cluster = nearest_cluster(model, steps)
+    if dialect.excludes:
+        table = layered(table, steps)
+        hidden = list(steps.depths)
+    else:
+        cluster = correlated(steps, cluster)
+        hidden = []
+    results = {"cluster": cluster}
+    if model.renamed:
+        results["name"] = cluster_name(model, cluster)
+    return with_results(table, list(model.objective.schema.columns), hidden, results, dialect)
 
 
 def table_named(name: str) -> Sql:
@@ -95,17 +75,29 @@ def table_named(name: str) -> Sql:
     return exp.alias_(table, SOURCE, table=True, quoted=True)
 
 
-def to_sql(model: Model, table: str, dialect: str) -> str:
-    if (chosen := DIALECTS.get(str(dialect).lower())) is None:
-        raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}.")
-    source, encoding = table_named(table), Encoding(model.objective, chosen)
-    results = {"cluster": (cluster := encoding.named(nearest_cluster(model, encoding)))}
-    if model.renamed:
-        taken = "name" in map(str.lower, model.objective.schema.columns)
-        results["cluster_name" if taken else "name"] = switch(
-            cluster, enumerate(map(literal, model.names)), None
+def cast_floats(query: Sql) -> None:
+    """Make every float a double. To Snowflake even 1e-6 is an exact number, of at most 38 digits."""
+    for number in list(query.find_all(exp.Literal)):
+        if number.is_number and "e" in number.this:
+            number.replace(exp.cast(literal(number.this), "double", copy=False))
+
+
+def written(query: Sql, dialect: Dialect) -> str:
+    if dialect is SNOWFLAKE:
+        cast_floats(query)
+    if not dialect.longest_query:
+        return query.sql(dialect.name, copy=False, pretty=True)
+    text = query.sql(dialect.name, copy=False)  # on one line, since indentation counts too
+    if len(text) > dialect.longest_query:
+        raise ValueError(
+            f"The query would have {len(text):,} characters, and {dialect.name} takes "
+            f"{dialect.longest_query:,}. Fit fewer clusters or columns, or use write_labels."
         )
-    query = (layered if chosen.excludes else correlated)(source, encoding.steps, results)
-    for column in query.expressions[1:]:
-        column.args["alias"].set("quoted", True)
-    return query.sql(chosen.name, copy=False, pretty=True)
+    return text
+
+
+def to_sql(model: Model, table: str, dialect: str) -> str:
+    chosen = DIALECTS.get(str(dialect).lower())
+    if chosen is None:
+        raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}.")
+    return written(labelled(model, table_named(table), chosen), chosen)

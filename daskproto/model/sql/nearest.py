@@ -1,0 +1,157 @@
+"""Each prototype's cost, and the nearest."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sqlglot import exp
+
+from ...solver.costs import level_costs
+from ..model import Model
+from ..objective import Objective
+from .dialects import POSTGRES, SQLITE
+from .encoding import category_code, working_values
+from .expressions import Sql, all_of, balanced, fill, first_true, is_null, literal, switch
+from .steps import Steps
+
+MOST_TERMS = 200_000
+MOST_ARGUMENTS = 100  # of a function; SQLite takes 127
+PROTOTYPES = "daskproto_prototypes"
+
+
+class LevelCosts(NamedTuple):
+    """What the levels of one column cost against one prototype. Most cost what an unseen one does."""
+
+    codes: list[int]
+    costs: list[float]  # of those codes
+    otherwise: float
+
+
+class Prototype(NamedTuple):
+    means: list[float]
+    categories: list[LevelCosts]
+
+
+class Row(NamedTuple):
+    """The named expressions of an encoded row."""
+
+    values: list[Sql]  # in working units
+    codes: list[Sql]
+    is_blank: Sql  # whether it has no value in any clustered column
+
+
+def listed_prototypes(model: Model) -> list[Prototype]:
+    offsets = model.metric.offsets
+    table = level_costs(model.prototypes, model.metric)
+    unseen = np.repeat(table[:, offsets[1:] - 1], np.diff(offsets), axis=1)
+    n_dimensions = len(model.objective.encoder.owners)
+    n_terms = np.count_nonzero(table != unseen) + model.prototypes.k * n_dimensions + table.shape[1]
+    if n_terms > MOST_TERMS:
+        raise ValueError(
+            f"The query would have {n_terms:,} terms, and the limit is {MOST_TERMS:,}. Use write_labels."
+        )
+    prototypes = []
+    for means, row in zip(model.prototypes.means.tolist(), table, strict=True):
+        categories = []
+        for costs in np.split(row, offsets[1:])[:-1]:
+            codes = np.flatnonzero(costs != costs[-1])
+            categories.append(LevelCosts(codes.tolist(), costs[codes].tolist(), float(costs[-1])))
+        prototypes.append(Prototype(means, categories))
+    return prototypes
+
+
+def number_cost(value: Sql, mean: float | Sql) -> Sql:
+    return fill("COALESCE((:x - :mean) * (:x - :mean), 0)", x=value, mean=mean)
+
+
+def cost_of(prototype: Prototype, row: Row) -> Sql:
+    terms = [number_cost(value, mean) for value, mean in zip(row.values, prototype.means, strict=True)]
+    for code, levels in zip(row.codes, prototype.categories, strict=True):
+        cost = switch(code, zip(levels.codes, levels.costs, strict=True), levels.otherwise)
+        terms.append(exp.cast(cost, "double", copy=False))
+    return balanced(exp.Add, terms)
+
+
+def least(costs: list[Sql], function: str) -> Sql:
+    if len(costs) > MOST_ARGUMENTS:
+        starts = range(0, len(costs), MOST_ARGUMENTS)
+        return least([least(costs[start : start + MOST_ARGUMENTS], function) for start in starts], function)
+    copies = [cost.copy() for cost in costs]
+    return exp.Anonymous(this=function, expressions=copies) if len(copies) > 1 else copies[0]
+
+
+def nearest_by_columns(prototypes: list[Prototype], row: Row, steps: Steps) -> Sql:
+    """Give each prototype's cost a column, and find the first that equals the least."""
+    # DuckDB's search for repeated expressions takes quadratic time over the costs, but it enters no CASE.
+    costs = [steps.named(first_true([(row.is_blank, None)], cost_of(each, row))) for each in prototypes]
+    # sqlglot's own spelling for SQLite is wrong in some releases, and quadratic in others.
+    function = "MIN" if steps.dialect is SQLITE else "LEAST"
+    # The least needs a step of its own. DuckDB would copy it into every branch of the CASE.
+    lowest = steps.named(least(costs, function))
+    return switch(lowest, [(cost, cluster) for cluster, cost in enumerate(costs)], None)
+
+
+def postgres_array(items: list[int] | list[float], item_type: str) -> Sql:
+    return fill(f"CAST(:x AS {item_type}[])", POSTGRES.name, x="{" + ",".join(map(repr, items)) + "}")
+
+
+def prototype_columns(cluster: int, prototype: Prototype) -> dict[str, Sql]:
+    columns = {"cluster": literal(cluster)}
+    for place, mean in enumerate(prototype.means):
+        columns[f"mean_{place}"] = exp.cast(literal(mean), "double", copy=False)
+    for place, levels in enumerate(prototype.categories):
+        columns[f"codes_{place}"] = postgres_array(levels.codes, "INT")
+        columns[f"costs_{place}"] = postgres_array([levels.otherwise, *levels.costs], "DOUBLE PRECISION")
+    return columns
+
+
+def nearest_by_rows(prototypes: list[Prototype], row: Row) -> Sql:
+    """Give each prototype a row of a table, and sort that by one expression for the cost.
+
+    PostgreSQL compiles the expressions of a long query. With one for each prototype, that takes minutes.
+    """
+    terms = []
+    for place, value in enumerate(row.values):
+        terms.append(number_cost(value, exp.column(f"mean_{place}", PROTOTYPES)))
+    for place, code in enumerate(row.codes):
+        listed = exp.column(f"codes_{place}", PROTOTYPES)
+        costs = exp.column(f"costs_{place}", PROTOTYPES)
+        lookup = ":costs[COALESCE(ARRAY_POSITION(:listed, :code), 0) + 1]"
+        terms.append(fill(lookup, POSTGRES.name, costs=costs, listed=listed, code=code))
+
+    rows = [prototype_columns(cluster, prototype) for cluster, prototype in enumerate(prototypes)]
+    table = exp.Values(
+        expressions=[exp.Tuple(expressions=list(columns.values())) for columns in rows],
+        alias=exp.TableAlias(this=exp.to_identifier("listed"), columns=list(map(exp.to_identifier, rows[0]))),
+    )
+    cluster = exp.column("cluster", PROTOTYPES)
+    # Unless the table is materialised, its values are set up again for every row.
+    nearest = (
+        exp.select(cluster)
+        .with_(PROTOTYPES, exp.select("*").from_(table, copy=False), materialized=True, copy=False)
+        .from_(PROTOTYPES, copy=False)
+        .order_by(balanced(exp.Add, terms), cluster.copy(), dialect=POSTGRES.name, copy=False)
+        .limit(1, copy=False)
+    )
+    return nearest.subquery(copy=False)
+
+
+def encoded_row(objective: Objective, steps: Steps) -> Row:
+    encoder = objective.encoder
+    values = [value for number in encoder.numbers for value in working_values(number, objective, steps)]
+    codes = [category_code(column, objective, steps) for column in encoder.categories]
+
+    gaps = [is_null(value) for value in values]
+    for code, column in zip(codes, encoder.categories, strict=True):
+        gaps.append(fill(":x = :missing", x=code, missing=column.codes[None]))
+    return Row(values=values, codes=codes, is_blank=steps.named(all_of(*gaps)))
+
+
+def nearest_cluster(model: Model, steps: Steps) -> Sql:
+    """Give a row's label, which is -1 for a blank row."""
+    prototypes = listed_prototypes(model)
+    row = encoded_row(model.objective, steps)
+    if steps.dialect is POSTGRES:
+        nearest = nearest_by_rows(prototypes, row)
+    else:
+        nearest = nearest_by_columns(prototypes, row, steps)
+    return steps.named(first_true([(row.is_blank, -1)], nearest))
