@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .io.store.writing import build_index, ingest
     from .selection import silhouette_score, sweep
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.3.0.dev0"
 __all__ = ["KPrototypes", "build_index", "ingest", "load_model", "open_store", "silhouette_score", "sweep"]
 
 # Imported on first use, so that workers and `daskproto --help` load only what they need.

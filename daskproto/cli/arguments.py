@@ -198,8 +198,8 @@ def parser() -> argparse.ArgumentParser:
 
     rename = command("rename", "Name a saved model's clusters.", "model")
     rename.add_argument("names", nargs="+", type=cluster_and_name, metavar="N=NAME")
-    report = command("report", "Write a model's report.", "model [input]", report=REPORT)
-    plot = command("plot", "Draw a model's clusters.", "model [input]")
+    report = command("report", "Write a model's report.", "model [input]", report=REPORT | WEIGHT)
+    plot = command("plot", "Draw a model's clusters.", "model [input]", rows=WEIGHT)
     command("stability", "Say how stable each cluster is.", "model [input]", rows=WEIGHT)
     predict = command(
         "predict", "Label a table with a saved model.", "model input", labels=KEY | KEEP | CHUNKS

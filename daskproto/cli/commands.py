@@ -76,17 +76,12 @@ def rename(model: str, names: list[tuple[int, str]]) -> None:
 
 
 def report(model: str, output: str, input: list[str] | None = None, **options: Any) -> None:
-    if not output.lower().endswith((".html", ".htm")):
-        raise ValueError(f"A report is HTML, so {output} must end in .html.")
     loaded(model, options).report(output, input, **options)
     log.info("Wrote %s.", output)
 
 
 def plot(model: str, output: str, input: list[str] | None = None, **options: Any) -> None:
-    path = os.path.expanduser(output)
-    if not os.path.isdir(os.path.dirname(path) or "."):  # matplotlib would say so only after the work
-        raise FileNotFoundError(f"{output} is not in a local folder that exists. Choose another output.")
-    loaded(model, options).plot(input, **options).savefig(path, dpi=130)
+    loaded(model, options).plot(input, path=output, **options)
     log.info("Wrote %s.", output)
 
 

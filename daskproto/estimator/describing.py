@@ -137,8 +137,24 @@ class Describing(Fitted):
         model = self._noted(stability=True) if X is None else with_stability(about)
         write_report(model, path, title, outcome, None if X is None else rows_text(self._model))
 
-    def plot(self, X: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
-        """Draw the clusters against the columns that matter most, and return the matplotlib figure."""
-        from ..explain.plots import plot_clusters
+    def plot(
+        self,
+        X: Any = None,
+        sample_weight: Any = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        **read_options: Any,
+    ) -> Any:
+        """Draw the clusters against the columns that matter most, and return the matplotlib figure.
 
-        return plot_clusters(shareable(self._about(X, sample_weight, read_options)))
+        With a `path`, the figure is also saved there, in the format that its suffix names.
+        """
+        from ..explain.plots import check_picture_path, plot_clusters, save_figure
+
+        if path is not None:
+            check_picture_path(path)
+            self._protect(path, X)
+        figure = plot_clusters(shareable(self._about(X, sample_weight, read_options)))
+        if path is not None:
+            save_figure(figure, path)
+        return figure

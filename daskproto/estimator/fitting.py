@@ -223,10 +223,11 @@ class KPrototypes(Scoring, Describing):
             given["init"] = self.init._fitted()
             self._compare_with(self.init)
         settings = Settings(given, sample_weight)
+        if self.checkpoint:
+            protect(local_inputs(X), self.checkpoint)
         table = self._prepared(open_table(X, settings.choices, read_options), sample_weight)
         settings.match(table)
         if self.checkpoint:
-            protect(local_inputs(X), self.checkpoint)
             if isinstance(self.init, KPrototypes):
                 given["init"] = self.init.prototypes_
             settings.checkpoint, settings.seed = open_checkpoint(

@@ -1,13 +1,17 @@
 """Figures for the user's own screen."""
 
 import io
+import os
 from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
+from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from ..io.files import local_output
+from ..io.staging import replacing
 from ..model.model import Model
 from ..table.column import Reason
 from .charts import cluster_colours, scatter_sample
@@ -32,6 +36,16 @@ class ShownOnce(Figure):
 
 def new_figure(width: float, height: float) -> Any:
     return pyplot.figure(figsize=(width, height), layout="constrained", FigureClass=ShownOnce)
+
+
+def check_picture_path(path: str | os.PathLike[str]) -> None:
+    if local_output(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise ValueError(f"{path} is not named as a picture. End it in .png, .svg or .pdf.")
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, dpi=130)
 
 
 def plot_clusters(model: Model) -> Figure:

@@ -1,6 +1,6 @@
 """2-D NumPy and Dask arrays, and named 1-D arrays in xarray or zarr."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -142,12 +142,12 @@ def is_loaded(variable: Any) -> bool:
     return np.shares_memory(variable[corner].data, variable[corner].data)
 
 
-def from_xarray(dataset: Any, key: Collection[Any], choices: Choices | None = None) -> Table:
-    kept = [name for name in dataset.variables if name in dataset.data_vars or name in key]
+def from_xarray(dataset: Any, choices: Choices) -> Table:
+    kept = [name for name in dataset.variables if name in dataset.data_vars or name in choices.key]
     arrays = {str(name): dataset.variables[name] for name in kept}
     loaded = all(is_loaded(dataset.variables[name]) for name in kept if name not in dataset.xindexes)
     folder = None if loaded else dataset.encoding.get("source")
-    return from_named(arrays, folder, choices or Choices(), loaded)
+    return from_named(arrays, folder, choices, loaded)
 
 
 def cf_decoded(array: Any) -> Any:
@@ -161,7 +161,7 @@ def cf_decoded(array: Any) -> Any:
     return xarray.decode_cf(packed)["values"].variable
 
 
-def from_zarr_group(group: Any, named: Collection[Any], choices: Choices | None = None) -> Table:
+def from_zarr_group(group: Any, choices: Choices) -> Table:
     """Read a group as xarray would. An array that is named after its dimension is an index, and no column."""
     arrays = dict(sorted(group.arrays()))
     axes = [
@@ -173,11 +173,13 @@ def from_zarr_group(group: Any, named: Collection[Any], choices: Choices | None 
 
         dataset = xarray.open_zarr(group.store, group=group.path or None, consolidated=False, chunks=None)
         arrays = {
-            name: dataset.variables[name] for name in arrays if name not in dataset.dims or name in named
+            name: dataset.variables[name]
+            for name in arrays
+            if name not in dataset.dims or name in choices.named
         }
     else:
         arrays = {
             name: cf_decoded(each) if CF_ATTRIBUTES & each.attrs.keys() else each
             for name, each in arrays.items()
         }
-    return from_named(arrays, getattr(group.store, "root", None), choices or Choices())
+    return from_named(arrays, getattr(group.store, "root", None), choices)

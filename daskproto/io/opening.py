@@ -103,7 +103,7 @@ def read_paths(
         from .store.arrays import zarr_store
 
         group = zarr.open_group(zarr_store(direct_fs, first, direct_options), mode="r")
-        return arrays.from_zarr_group(group, choices.named), None
+        return arrays.from_zarr_group(group, choices), None
     if one_folder and info_of(fs, f"{first}/_delta_log"):
         form, table = Format.PARQUET, from_delta(direct_fs, first, direct_options or {}, choices.named)
     else:
@@ -122,11 +122,11 @@ def read_object(data: Any, choices: Choices) -> Table:
     if isinstance(data, Store):
         return data.table()
     if library == "xarray" and hasattr(data, "data_vars"):
-        return arrays.from_xarray(data, choices.key)
+        return arrays.from_xarray(data, choices)
     if library == "zarr" and "daskproto" in data.attrs:
         raise ValueError("This zarr group is a daskproto store. Pass its path, or open_store(path).")
     if library == "zarr" and hasattr(data, "arrays"):
-        return arrays.from_zarr_group(data, choices.named)
+        return arrays.from_zarr_group(data, choices)
     if library == "zarr":
         return arrays.from_dask_array(arrays.cf_decoded(data).data)
     if library == "dask" and hasattr(data, "columns"):

@@ -6,8 +6,6 @@ import xarray as xr
 import zarr
 
 import daskproto as dp
-from daskproto.io.arrays import from_xarray
-from daskproto.schema.choices import Choices
 from tests.io.reading import stored_rows
 
 CODES = np.array([1, 5, -1, 2, 7, 1], np.int8)
@@ -75,8 +73,8 @@ def test_flags_and_meanings_must_pair_up():
 
 
 def test_flags_that_are_wanted_as_numbers_keep_their_codes():
-    table = from_xarray(dataset(), [], Choices(numeric=["cover"]))
-    assert table.head(["cover"], 6).columns["cover"].to_pylist() == CODES.tolist()
+    store = dp.ingest(dataset(), "store", numeric=["cover"])
+    assert store.to_dask_arrays()["cover"].compute().tolist() == CODES.tolist()
 
 
 @pytest.mark.parametrize("kind", ["undecoded", "dask", "lazy", "zarr 3"])

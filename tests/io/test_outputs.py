@@ -116,7 +116,7 @@ def test_only_a_store_goes_to_a_remote_address(outputs, capsys):
         ("cluster absent.csv -o memory://lake/results", "remote address"),
         ("predict results/model.json absent.csv -o memory://lake/labels.csv", "remote address"),
         ("report results/model.json absent.csv -o memory://lake/report.html", "remote address"),
-        ("plot results/model.json absent.csv -o memory://lake/plot.png", "not in a local folder"),
+        ("plot results/model.json absent.csv -o memory://lake/plot.png", "remote address"),
     ):
         assert main(command.split()) == 1
         assert message in capsys.readouterr().err

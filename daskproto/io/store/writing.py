@@ -15,6 +15,7 @@ import pyarrow as pa
 from ...schema.blanks import weigh_blank_rows
 from ...schema.choices import Choices
 from ...schema.levels import CountMissing
+from ...schema.repeats import announce_repeated_key
 from ...schema.roles import assign_roles
 from ...schema.scan import measures_kept, scan
 from ...table.chunk import Chunk
@@ -225,6 +226,7 @@ def ingest(
             )
         table = replace(table, chunk_rows=chunk_rows or table.chunk_rows, progress=progress, keeping=True)
         choices = choices.resolved(table.schema)
+        announce_repeated_key(table, choices.key)
         schema = storable(assign_roles(table, choices, fold_levels))
         given = Given(choices.categorical, choices.numeric, chunk_rows and int(chunk_rows), bool(fold_levels))
         write_store(table, schema, Arrays(fs, folder, storage), index, given, batches_of(table))

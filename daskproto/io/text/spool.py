@@ -21,7 +21,7 @@ from ..files import stamp_files
 from ..frames import ArrowPiece
 from ..headers import FileDialect
 from ..listing import File
-from ..staging import ScratchFolder, clear_abandoned
+from ..scratch import ScratchFolder, clear_abandoned
 from .parse import Parser
 
 LARGEST_PARSED_HERE = 2**24  # bytes; a smaller file is not worth a trip to a worker
