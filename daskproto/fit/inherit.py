@@ -46,6 +46,7 @@ def carried_over(old: Objective, schema: Schema, described: list[str]) -> Object
     whole = replace(
         fitted.updated(columns.values()),
         conventions=fitted.conventions | schema.conventions,
+        date_orders=fitted.date_orders | schema.date_orders,
         missing=fitted.missing | schema.missing,
     )
     return replace(old, schema=whole, encoder=encoder, described=described)

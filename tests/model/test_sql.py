@@ -349,14 +349,15 @@ def test_tiny_and_huge_values_are_scored_and_infinity_is_not(scored, parameters)
 
 @pytest.mark.parametrize("clustered", [False, True])
 @pytest.mark.parametrize(("cluster", "name"), [("cluster", "name"), ("CLUSTER", "Name")])
-def test_the_tables_own_cluster_and_name_are_renamed(scored, cluster, name, clustered):
-    frame = blobs(300).assign(**{cluster: np.arange(300) * 0.5, name: ["a", "b"] * 150, "source_name": "x"})
+def test_the_tables_own_cluster_is_renamed_and_its_name_is_kept(scored, cluster, name, clustered):
+    frame = blobs(300).assign(**{cluster: np.arange(300) * 0.5, name: ["a", "b"] * 150})
+    frame["source_cluster"] = "x"
     model = dp.KPrototypes(3, random_state=0, ignore=[] if clustered else [cluster, name])
     found = scored(model.fit(frame).rename(["p", "q", "r"]), frame)
     assert_labels_of_predict(found, model, frame)
-    assert found["name"].tolist() == ["pqr"[label] for label in found["cluster"]]
-    assert found[f"source_{cluster}"].tolist() == frame[cluster].tolist()
-    assert found[f"source_source_{name}"].tolist() == frame[name].tolist()
+    assert found["cluster_name"].tolist() == ["pqr"[label] for label in found["cluster"]]
+    assert found[f"source_source_{cluster}"].tolist() == frame[cluster].tolist()
+    assert found[name].tolist() == frame[name].tolist()
     assert len(found.columns) == len(frame.columns) + 2
 
 

@@ -99,3 +99,19 @@ def test_an_append_takes_no_order_from_another_spelling():
         dp.open_store("store").append(table(DASHED[EARLY]))
     dp.open_store("store").append(table(SLASHED[EARLY], DASHED))
     assert stored_days(dp.open_store("store")) == [*DAYS, *DAYS[EARLY], *DAYS]
+
+
+def test_a_store_learns_the_spellings_of_appended_rows():
+    dp.ingest(table(DAYS.dt.strftime("%Y-%m-%d")), "store")
+    dp.open_store("store").append(table(SLASHED))
+    with pytest.raises(ValueError, match="may have the day or the month first"):
+        dp.open_store("store").append(table(DASHED[EARLY]))
+    dp.open_store("store").append(table(SLASHED[EARLY]))
+    assert stored_days(dp.open_store("store")) == [*DAYS, *DAYS, *DAYS[EARLY]]
+
+
+def test_a_refit_learns_the_spellings_of_its_rows():
+    model = dp.KPrototypes(3, random_state=0).fit(table(DAYS)).refit(table(SLASHED))
+    np.testing.assert_array_equal(model.transform(table(SLASHED[EARLY])), model.transform(table(DAYS[EARLY])))
+    with pytest.raises(ValueError, match="may have the day or the month first"):
+        model.predict(table(DASHED[EARLY]))

@@ -201,6 +201,7 @@ def open_additions(
         columns=columns,
         missing=opened.schema.missing,
         conventions=opened.schema.conventions | stored.conventions,
+        date_orders=stored.date_orders | opened.schema.date_orders,
     )
     orders = {name: conform(levels, types[name]) for name, levels in orders.items()}
     return Additions(table=in_order(replace(new, schema=schema), orders), orders=orders, files=files)

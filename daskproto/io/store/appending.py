@@ -133,7 +133,10 @@ def extend(store: Store, added: Additions, given: Given, arrays: Arrays) -> bool
         new, measures, sample, rows[rows >= store.n_rows] - store.n_rows, store.n_rows
     )
     schema = replace(
-        old.schema.updated(columns), missing=new.schema.missing, conventions=new.schema.conventions
+        old.schema.updated(columns),
+        missing=new.schema.missing,
+        conventions=new.schema.conventions,
+        date_orders=new.schema.date_orders,
     )
     roles_hold = all(still_holds(each, n_rows, given.categorical, given.folding) for each in columns)
     if not roles_hold or (layout := extended_layout(old.layout, schema)) is None:

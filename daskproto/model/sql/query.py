@@ -59,7 +59,8 @@ def labelled(model: Model, table: Sql, dialect: Dialect) -> Sql:
         hidden = []
     results = {"cluster": cluster}
     if model.renamed:
-        results["name"] = cluster_name(model, cluster)
+        has_own_name = "name" in map(str.lower, model.objective.schema.columns)
+        results["cluster_name" if has_own_name else "name"] = cluster_name(model, cluster)
     return with_results(table, list(model.objective.schema.columns), hidden, results, dialect)
 
 
