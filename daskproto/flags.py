@@ -17,6 +17,10 @@ def join(items: Iterable[Any]) -> str:
     return line.getvalue()
 
 
+def flag_name(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def as_flag(name: str, value: Any) -> str:
     flag = name.replace("_", "-")
     if isinstance(value, bool):

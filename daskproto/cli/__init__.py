@@ -9,6 +9,7 @@ from ast import literal_eval
 from collections.abc import Sequence
 from contextlib import suppress
 
+from ..errors import for_command_line
 from ..flags import as_flag
 from .arguments import FLAGS, parser
 
@@ -24,13 +25,13 @@ def respelt(keyword: re.Match[str]) -> str:
 
 def one_line(message: object) -> str:
     """Put a message on one line, with Python's keywords as the command line spells them."""
-    line = KEYWORD.sub(respelt, " ".join(str(message).splitlines()))
+    line = KEYWORD.sub(respelt, " ".join(for_command_line(message).splitlines()))
     return re.sub(r"[\0-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], line)
 
 
 class Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(one_line(record.getMessage()), file=sys.stderr)
+        print(one_line(record.getMessage() if record.args else record.msg), file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

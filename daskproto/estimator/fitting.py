@@ -17,15 +17,15 @@ from .. import _blank_estimator
 from ..explain.changes import succeeding
 from ..explain.doubts import changed_meanings
 from ..explain.words import clusters_html
+from ..files.paths import local_output
+from ..files.staging import staging_in
 from ..fit import fit
 from ..fit.checkpoint import open_checkpoint
 from ..fit.inherit import weight_column, with_roles_of
 from ..fit.settings import ROLE_PARAMETERS, Settings, is_word
 from ..fit.starts import from_refitted
-from ..io.files import local_output
 from ..io.listing import protect
 from ..io.opening import local_inputs, open_table
-from ..io.staging import staging_in
 from ..model.applying import row_costs, row_labels
 from ..model.file import model_from_text, model_to_text, read_model, save_model
 from ..model.keys import kept_columns, key_columns

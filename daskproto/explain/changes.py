@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..kernels.arrays import Prototypes
 from ..model.model import Model
 from ..model.notes import Change
+from ..solver.kernels.arrays import Prototypes
 from ..solver.rows import nearest
 from ..solver.stability import overlaps
 from .profile import LevelView, NumberView, View, views

@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from ..kernels.arrays import Array, Metric
+from ..arrays import Array
+from ..features.angles import Sphere
 from ..model.model import Model, Scores
 from ..model.tally import Sample
-from ..schema.angles import Sphere
+from ..solver.kernels.arrays import Metric
 from ..solver.points import Points
 from .words import degrees
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..arrays import Array
+from ..features.curves import LINEAR
 from ..flags import as_flag
-from ..kernels.arrays import Array
 from ..model.model import Model
-from ..schema.curves import LINEAR
 from ..table.values import Kind, first_few, printable
 from .profile import LevelView, NumberView, View, importances, missing_shares
 from .words import departure

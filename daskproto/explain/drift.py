@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from ..model.model import Model
 from ..model.notes import Distributions
 from ..model.privacy import without_extremes

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from ..model.model import Model
 from ..model.notes import Distributions, Notes
 from ..model.privacy import shareable

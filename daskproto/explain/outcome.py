@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import ratio
 from ..schema.choices import resolve, spelt
-from ..solver.centres import ratio
 from ..table.schema import Schema
 from .profile import LevelView, NumberView, View
 from .traits import YES

@@ -9,17 +9,18 @@ import pandas as pd
 import pyarrow as pa
 from scipy.special import ndtri
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
-from ..kernels.lanes import TILE
-from ..kernels.tiles import FARTHEST
+from ..arrays import Array, ratio
+from ..features.encoder import Encoder
 from ..model.applying import labels_of
 from ..model.keys import Keys
 from ..model.model import Model
 from ..model.notes import LEVELS
 from ..model.parts import Splitter
 from ..model.scoring import Scorer
-from ..schema.encoder import Encoder
-from ..solver.centres import by_level, moments, ratio
+from ..solver.centres import by_level, moments
+from ..solver.kernels.arrays import Block, Metric, Prototypes, Totals
+from ..solver.kernels.lanes import TILE
+from ..solver.kernels.tiles import FARTHEST
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
 from ..table.column import Column

@@ -10,8 +10,8 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from ..io.files import local_output
-from ..io.staging import replacing
+from ..files.paths import local_output
+from ..files.staging import replacing
 from ..model.model import Model
 from ..table.column import Reason
 from .charts import cluster_colours, scatter_sample

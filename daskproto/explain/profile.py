@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..kernels.arrays import Array, Totals
+from ..arrays import Array, ratio
+from ..features.encoder import Encoder
 from ..model.model import Model
-from ..schema.encoder import Encoder
-from ..solver.centres import centres, costs_by_column, moments, ratio
+from ..solver.centres import centres, costs_by_column, moments
+from ..solver.kernels.arrays import Totals
 from ..table.column import Column
 from ..table.values import shown
 

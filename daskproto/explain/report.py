@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..io.files import local_output
-from ..io.staging import replacing
+from ..files.paths import local_output
+from ..files.staging import replacing
 from ..model.model import Model
-from ..model.objective import Objective
 from ..model.privacy import shareable
+from ..objective.objective import Objective
 from ..table.column import Column, Reason, Usage
 from ..table.values import Kind
 from . import charts, panels, words

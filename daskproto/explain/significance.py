@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 
 MOST_TESTED = 10**6  # rows; with more, every move that counts is certain anyway
 FEWEST_EXPECTED = 5  # rows in a cell of Pearson's table, for its approximation to hold

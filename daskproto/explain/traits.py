@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from ..model.model import Model
 from ..table.values import Kind, printable
 from .profile import LevelView, NumberView, View

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.model import Model
-from ..model.objective import Objective
+from ..objective.objective import Objective
 from ..table.column import Column
 from ..table.values import printable
 from .profile import LevelView, NumberView, View, views

@@ -1,6 +1,6 @@
 """The five stages of a fit."""
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from ..model.model import Model
 from ..schema.repeats import announce_repeated_key
 from ..table.table import Table

@@ -15,8 +15,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from .. import __version__
-from ..io.files import digest, is_clutter, local_output
-from ..kernels.arrays import Array
+from ..arrays import Array
+from ..files.paths import digest, is_clutter, local_output
 from ..table.chunk import Chunk
 from ..table.passes import run_pass
 from ..table.scheduling import require_visible

@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
-from ..model.objective import Objective
 from ..model.privacy import is_described, without_single_rows
+from ..objective.objective import Objective
+from ..objective.pooling import pooled
+from ..objective.remeasure import with_moved_columns_measured
+from ..objective.scales import fix_encoder
 from ..schema.blanks import weigh_blank_rows
 from ..schema.choices import Choices
 from ..schema.roles import assign_roles
@@ -12,9 +15,6 @@ from ..table.column import Column, Usage
 from ..table.schema import Schema
 from ..table.table import Table
 from .inherit import carried_over
-from .pooling import pooled
-from .remeasure import with_moved_columns_measured
-from .scales import fix_encoder
 from .settings import Scale, Settings
 
 MOST_COUNTS = 2**27  # clusters times levels

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from ..io.files import digest
-from ..kernels.arrays import Metric, Prototypes, Totals
+from ..files.paths import digest
 from ..model.scoring import Scorer
 from ..solver.centres import add_totals
+from ..solver.kernels.arrays import Metric, Prototypes, Totals
 from ..solver.points import Points
 from ..solver.rows import costliest
 from ..table.chunk import Chunk

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..model.objective import Objective
+from ..objective.objective import Objective
 from ..schema.choices import Choices, spelt
 from ..schema.orders import with_orders
 from ..table.column import Reason, Usage

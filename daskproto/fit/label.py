@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from ..model.model import Effort, Model
-from ..model.objective import Objective
 from ..model.scoring import Scorer
 from ..model.tally import by_size, tally_table
+from ..objective.objective import Objective
 from ..solver.lloyd import refill
 from ..table.table import Table
 from .exact import TableRows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..model.objective import Objective
 from ..model.scoring import Scorer
+from ..objective.objective import Objective
 from ..solver.lloyd import Rules, lloyd
 from ..solver.polishing import polish
 from ..solver.pruning import Pruning

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.objective import Objective
+from ..objective.objective import Objective
 from ..schema.choices import Choices, listed, resolve
 from ..solver.costs import DISSIMILARITIES
 from ..solver.lloyd import Rules

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Prototypes
 from ..model.model import Scores
-from ..model.objective import Objective
+from ..objective.objective import Objective
 from ..schema.sampling import sample_for_fit
 from ..solver import peaks
+from ..solver.kernels.arrays import Prototypes
 from ..solver.points import Points
 from ..solver.pruning import PrunedRows
 from ..solver.search import Found, effort, search
 from ..solver.seeding import add_seeds, plus_plus, random_rows
 from ..table.table import Table
-from .choosing import choose_k
+from .select_k import choose_k
 from .settings import Seeding, Settings, Strategy
 from .summarise import Summarised
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..features.encoder import Encoder
 from ..io.frames import from_pandas
-from ..kernels.arrays import Prototypes, Totals
 from ..model.model import Model
 from ..model.new_rows import check_columns
-from ..model.objective import Objective
+from ..objective.objective import Objective
 from ..schema.choices import Choices
-from ..schema.encoder import Encoder
 from ..solver.costs import MATCHING
+from ..solver.kernels.arrays import Prototypes, Totals
 from ..solver.points import Points
 from ..table.column import Column
 from .settings import Settings

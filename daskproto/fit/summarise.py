@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..kernels.arrays import Block, Prototypes, Totals
-from ..model.objective import Objective
 from ..model.scoring import Scorer
+from ..objective.objective import Objective
+from ..solver.kernels.arrays import Block, Prototypes, Totals
 from ..solver.points import Points
 from ..solver.pruning import PrunedRows
 from ..solver.summaries import Members, Reduced, Summaries, affordable, condense, summarise_block

@@ -1,1 +1,1 @@
-"""One reader for each kind of source, the store, and safe writing."""
+"""One reader for each kind of source."""

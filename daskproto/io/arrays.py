@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..kernels.arrays import allocate
+from ..arrays import allocate
+from ..files.paths import filesystem, stamp_folders
 from ..schema.choices import Choices
 from ..table.chunk import Columns
 from ..table.scheduling import compute, task
@@ -17,7 +18,6 @@ from ..table.schema import Schema
 from ..table.source import Source
 from ..table.table import Table
 from .cf_flags import Flags, flags_of
-from .files import filesystem, stamp_folders
 from .frames import ArrowPiece, to_arrow
 from .types import Types, common_types
 from .value_labels import wants_codes

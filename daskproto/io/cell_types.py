@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..schema.choices import Choices
-from ..schema.evidence import Clue, Evidence, survey
 from ..schema.markers import unmarked
-from ..schema.text import Locate, Spelling, Typing, decide, is_undeclared, with_typing
 from ..table.table import Table
 from ..table.values import try_cast
 from .frames import ArrowPiece
 from .sheets import cell_text
+from .text.column_types import Locate, Spelling, Typing, decide, is_undeclared, with_typing
+from .text.evidence import Clue, Evidence, survey
 
 DECIMAL_MARK_CLUES = (Clue.POINT, Clue.COMMA, Clue.UNSURE_POINT, Clue.UNSURE_COMMA)
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from ..files.paths import is_local
 from ..table.table import Table
-from .files import is_local
 from .formats import extra_library
 from .listing import natural_order
 from .parquet import from_parquet

@@ -8,11 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..files.paths import is_local, stamp_files
 from ..table.chunk import Columns
 from ..table.schema import Schema
 from ..table.source import Source
 from ..table.table import Table
-from .files import is_local, stamp_files
 from .types import common_types, pandas_types
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any, Literal, NamedTuple, Protocol
 
-from ..schema.spelling import LETTERED_CODE, MARKERS
 from ..table.values import first_few
+from .text.spelling import LETTERED_CODE, MARKERS
 
 TOP_ROWS = 100  # with a value, from which the layout is judged
 MOST_SEARCHED_ROWS = 10_000  # for those, blank ones included; a tiny compressed file can hold millions

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from fsspec.utils import glob_translate
 
+from ..files.paths import info_of, is_local, local_output
 from ..table.values import first_few
-from .files import info_of, is_local, local_output
 from .formats import Format, format_by_name, format_of
 
 log = logging.getLogger("daskproto")

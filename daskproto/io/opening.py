@@ -10,24 +10,24 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..files.paths import filesystem, info_of, is_local, local_name, without_cache
+from ..files.staging import recover
 from ..schema.choices import Choices, resolve
 from ..schema.markers import with_markers
 from ..schema.orders import with_orders
 from ..schema.part_orders import with_common_orders
-from ..schema.text import Spelling, type_text
+from ..store.manifest import read_attributes
+from ..store.reading import Store
 from ..table.table import Table
 from . import arrays, frames
 from .delta import from_delta
 from .feather import from_feather
-from .files import filesystem, info_of, is_local, local_name, without_cache
 from .formats import Format
 from .headers import FileDialect
 from .listing import File, list_table, partition_values, shown_path
 from .parquet import from_parquet
-from .staging import recover
 from .statistical import from_statistical
-from .store.manifest import read_attributes
-from .store.reading import Store
+from .text.column_types import Spelling, type_text
 from .text.spool import from_text
 from .workbooks import from_workbooks
 
@@ -100,7 +100,7 @@ def read_paths(
     if one_folder and any(info_of(fs, f"{first}/{name}") for name in ("zarr.json", ".zgroup")):
         import zarr
 
-        from .store.arrays import zarr_store
+        from ..store.arrays import zarr_store
 
         group = zarr.open_group(zarr_store(direct_fs, first, direct_options), mode="r")
         return arrays.from_zarr_group(group, choices), None

@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..files.paths import is_local, stamp_files
 from ..table.chunk import Columns
 from ..table.schema import Schema
 from ..table.source import Source
 from ..table.table import Table
 from ..table.values import Kind, kind_of, try_cast
-from .files import is_local, stamp_files
 from .types import Types, common_types, pandas_types
 
 BATCH_ROWS = 2**19

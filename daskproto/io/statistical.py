@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from ..files.paths import info_of, is_local
 from ..schema.choices import Choices
 from ..table.table import Table
-from .files import info_of, is_local
 from .formats import check_whole, extra_library
 from .frames import to_arrow
 from .listing import File, partition_values

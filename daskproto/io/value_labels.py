@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..schema.choices import Choices
 from ..schema.levels import common_order
-from ..schema.readings import wanted_kind
 from ..table.values import Kind
+from .text.readings import wanted_kind
 
 Code = float | str
 Labels = Mapping[Code, str]

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..files.paths import stamp_files
 from ..table.schema import Schema
 from ..table.source import Source
 from ..table.table import Table
 from ..table.values import Kind, decoded, kind_of
-from .files import stamp_files
 from .frames import ArrowPiece
 from .types import common_types
 

@@ -8,16 +8,16 @@ from typing import Any
 import pyarrow as pa
 
 from ..schema.choices import Choices
-from ..schema.text import Spelling
 from ..table.table import Table
 from ..table.values import first_few
 from .cell_types import CellColumn, cell_column, type_cells
+from .footer_row import refuse_totals
 from .formats import check_whole
 from .headers import FileDialect, FileLayout, find_layout, locate
 from .listing import File, partition_values
 from .sheet_outlines import Cell, Merge
 from .sheets import Sheet, cell_text, read_sheet
-from .totals import refuse_totals
+from .text.column_types import Spelling
 from .whole import from_whole
 
 log = logging.getLogger("daskproto")

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import Array
 from ..io.frames import frame_piece
-from ..kernels.arrays import Array, Prototypes, Totals
-from ..kernels.silhouette import Clusters
 from ..schema.sampling import sample_for_fit
 from ..solver.centres import add_totals
-from ..solver.far import far_rows, precise_costs
+from ..solver.float64_fallback import far_rows, precise_costs
+from ..solver.kernels.arrays import Prototypes, Totals
+from ..solver.kernels.silhouette import Clusters
 from ..solver.points import Points, cost_matrix
 from ..solver.pruning import Pruning
 from ..solver.silhouette import clusters_of, sum_silhouettes

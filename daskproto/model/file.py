@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..io.files import filesystem, is_local
-from ..io.staging import replacing
-from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
-from ..solver.centres import ratio
+from ..arrays import NO_LEVEL, Array, ratio
+from ..files.paths import filesystem, is_local
+from ..files.staging import replacing
+from ..objective.objective import Objective
+from ..solver.kernels.arrays import Metric, Prototypes, Totals
 from ..table.weights import WeightSums
 from .migrations import upgraded
 from .model import Effort, Model, Scores
 from .notes import LEVELS, Change, Distributions, Notes
-from .objective import Objective
 from .privacy import shareable
 from .spreads import Spreads
 from .tally import RowWeights, Tally, weights_with_values

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from ..schema.choices import listed, resolve
 from ..table.chunk import Chunk
 from ..table.schema import Schema

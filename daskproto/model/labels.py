@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..io.files import is_clutter, local_output
-from ..io.staging import publish, replacing, staging
-from ..kernels.arrays import Prototypes
+from ..files.paths import is_clutter, local_output
+from ..files.staging import publish, replacing, staging
+from ..solver.kernels.arrays import Prototypes
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
 from ..table.passes import discard, run_pass

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..solver.centres import ratio
+from ..arrays import ratio
+from ..objective.objective import COMPRESSED
 from ..table.schema import Schema
 from ..table.weights import WeightSums
-from .objective import COMPRESSED
 from .spreads import Spreads
 
 

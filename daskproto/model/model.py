@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..kernels.arrays import Array, Metric, Prototypes
-from ..schema.encoder import Number
+from ..arrays import Array
+from ..features.encoder import Number
+from ..objective.objective import Objective
 from ..solver.centres import total_cost
+from ..solver.kernels.arrays import Metric, Prototypes
 from .notes import Change, Notes
-from .objective import Objective
 from .tally import RowWeights, Sample, Tally
 
 

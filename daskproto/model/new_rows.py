@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..arrays import Array
+from ..features.encoder import Encoder
 from ..io.opening import open_table
-from ..kernels.arrays import Array, Block
+from ..objective.objective import Objective
 from ..schema.choices import Choices
-from ..schema.encoder import Encoder
 from ..schema.markers import with_markers
+from ..solver.kernels.arrays import Block
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.passes import run_pass
 from ..table.table import Table
 from ..table.values import PANDAS_MARKERS, Kind, decoded, fold
-from .objective import Objective
 
 log = logging.getLogger("daskproto")
 HOLDS = {

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array
-from ..solver.centres import ratio
+from ..arrays import Array, ratio
 from ..solver.points import Points
 
 FEWEST_ROWS = 10  # that a shared figure rests on

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..kernels.arrays import Array, Block, allocate
-from ..kernels.parts import split_costs
-from ..schema.encoder import Encoder
+from ..arrays import Array, allocate
+from ..features.encoder import Encoder
 from ..solver.costs import level_costs
+from ..solver.kernels.arrays import Block
+from ..solver.kernels.parts import split_costs
 from ..solver.rows import Rows
 from .model import Model
 

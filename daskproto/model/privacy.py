@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Array
-from ..solver.centres import ratio
+from ..arrays import Array, ratio
 from ..table.column import Column, Reason, Usage
 from .model import Model
 from .notes import FEWEST_ROWS

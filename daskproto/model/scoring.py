@@ -5,15 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ..io.store.index import StoredIndex, stale
-from ..kernels.arrays import NO_LEVEL, Array, Block, Prototypes
-from ..kernels.cells import cells_hold
-from ..kernels.index import Index
-from ..schema.encoder import Encoder
-from ..solver.far import relabel_far
+from ..arrays import NO_LEVEL, Array
+from ..features.encoder import Encoder
+from ..solver.float64_fallback import relabel_far
+from ..solver.kernels.arrays import Block, Prototypes
+from ..solver.kernels.cells import cells_hold
+from ..solver.kernels.index import Index
 from ..solver.layouts import Layout, by_cell, code_bits
 from ..solver.pruning import PrunedRows, Pruning
 from ..solver.rows import Indexed, Method, Rows
+from ..store.index import StoredIndex, stale
 from ..table.chunk import Chunk
 from ..table.table import Table
 

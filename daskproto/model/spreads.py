@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array
-from ..kernels.jit import frozen
-from ..kernels.lanes import QUAD
-from ..kernels.moments import BANKS, add_by_cluster
-from ..solver.centres import ratio
+from ..arrays import Array, frozen, ratio
+from ..solver.kernels.lanes import QUAD
+from ..solver.kernels.moments import BANKS, add_by_cluster
 
 
 class Spreads(NamedTuple):

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array, Prototypes, Totals
+from ..arrays import Array
+from ..objective.objective import Objective
 from ..schema.sampling import representative
 from ..solver.centres import add_totals
+from ..solver.kernels.arrays import Prototypes, Totals
 from ..solver.points import Points
 from ..solver.pruning import Pruning
 from ..solver.rows import totals_of
@@ -17,7 +19,6 @@ from ..table.passes import join_lists, run_pass
 from ..table.sample import pick_sample, sample_at_hand, sample_rows
 from ..table.table import Table
 from ..table.weights import WeightSums
-from .objective import Objective
 from .scoring import Scorer
 from .spreads import Spreads
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.passes import run_pass

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..kernels.arrays import Array
-from ..kernels.jit import frozen
-from ..kernels.moments import count_codes, count_rows
+from ..arrays import Array, frozen
+from ..solver.kernels.moments import count_codes, count_rows
 from ..table.chunk import Chunk
 from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums

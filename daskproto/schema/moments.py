@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array
-from ..kernels.jit import frozen
-from ..kernels.moments import WIDTH, add_powers
+from ..arrays import Array, frozen
+from ..features.curves import LINEAR, Curve
+from ..solver.kernels.moments import WIDTH, add_powers
 from ..table.chunk import Chunk
 from ..table.column import Column, Moments
-from .curves import LINEAR, Curve
 
 ONES = frozen(np.ones(WIDTH), np.float64)
 

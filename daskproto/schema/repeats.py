@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..kernels.arrays import Array
-from ..kernels.hashes import hash_texts
-from ..kernels.jit import frozen
+from ..arrays import Array, frozen
+from ..solver.kernels.hashes import hash_texts
 from ..table.chunk import Chunk
 from ..table.passes import run_pass
 from ..table.sample import scrambled

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..kernels.arrays import Array, Metric, Prototypes, Totals
-from ..kernels.totals import column_costs, find_centres
+from ..arrays import Array, ratio
+from .kernels.arrays import Metric, Prototypes, Totals
+from .kernels.totals import column_costs, find_centres
 
 
 def add_totals(parts: list[Totals]) -> Totals:
@@ -51,8 +52,3 @@ def moments(totals: Totals) -> tuple[Array, Array]:
     observed = totals.observed
     means = ratio(totals.sums, observed)
     return means, np.maximum(ratio(totals.squares, observed) - means**2, 0)
-
-
-def ratio(part: Array, whole: Array) -> Array:
-    """Divide, with 0 where `whole` is nothing."""
-    return np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole > 0)

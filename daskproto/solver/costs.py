@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..kernels.arrays import NO_LEVEL, Array, Metric, Prototypes, Totals
-from ..kernels.totals import frequency_costs
-from .centres import by_level, centres, level_shares, ratio
+from ..arrays import NO_LEVEL, Array, ratio
+from .centres import by_level, centres, level_shares
+from .kernels.arrays import Metric, Prototypes, Totals
+from .kernels.totals import frequency_costs
 
 
 class Dissimilarity:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals, allocate
-from ..kernels.assign import Assignment, Scratch
-from ..kernels.groups import Groups, Queues, assign_in_groups
-from ..kernels.lanes import TILE
+from ..arrays import Array, allocate
 from .centres import centres
+from .kernels.arrays import Block, Metric, Prototypes, Totals
+from .kernels.assign import Assignment, Scratch
+from .kernels.groups import Groups, Queues, assign_in_groups
+from .kernels.lanes import TILE
 from .points import costs_between
 from .rows import considered, nearest, totals_of
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Cells, Metric, allocate, tiles_for
-from ..kernels.cells import describe_runs
-from ..kernels.index import Index, index_rows
-from ..kernels.lanes import TILE
-from ..kernels.tiles import gather, group
+from ..arrays import Array, allocate
+from .kernels.arrays import Block, Cells, Metric, tiles_for
+from .kernels.cells import describe_runs
+from .kernels.index import Index, index_rows
+from .kernels.lanes import TILE
+from .kernels.tiles import gather, group
 
 RINGS = 24
 NO_CELLS = Cells(

@@ -4,9 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..kernels.arrays import Metric, Prototypes, Totals
 from .centres import add_totals, total_cost
 from .costs import MATCHING, Dissimilarity
+from .kernels.arrays import Metric, Prototypes, Totals
 from .points import Points
 from .rows import totals_of
 

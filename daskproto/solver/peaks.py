@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..kernels.arrays import Array, Metric, Prototypes
+from ..arrays import Array
 from .centres import centres
+from .kernels.arrays import Metric, Prototypes
 from .points import Points, cost_matrix
 from .rows import totals_of
 

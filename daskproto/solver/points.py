@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, allocate, tiles_for
-from ..kernels.costs import every_cost
-from ..kernels.lanes import TILE
-from .centres import by_level, ratio
+from ..arrays import Array, allocate, ratio
+from .centres import by_level
+from .kernels.arrays import Block, Metric, Prototypes, tiles_for
+from .kernels.costs import every_cost
+from .kernels.lanes import TILE
 
 
 class Points(NamedTuple):

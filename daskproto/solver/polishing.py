@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Prototypes, Totals
-from ..kernels.totals import move_rows
 from .centres import total_cost
+from .kernels.arrays import Prototypes, Totals
+from .kernels.totals import move_rows
 from .lloyd import Rules, lloyd
 from .points import Points
 from .rows import Rows

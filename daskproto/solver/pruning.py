@@ -13,9 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
-from ..kernels.index import CELL_ROWS
-from ..kernels.lanes import TILE
+from ..arrays import Array
+from .kernels.arrays import Block, Metric, Prototypes, Totals
+from .kernels.index import CELL_ROWS
+from .kernels.lanes import TILE
 from .layouts import index_block
 from .points import Points, cost_matrix, costs_between
 from .rows import Indexed, Method, Rows, considered, costliest

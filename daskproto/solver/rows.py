@@ -6,11 +6,12 @@ from math import ceil
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Cells, Metric, Prototypes, Totals, allocate
-from ..kernels.assign import Assignment, Bounds, Scratch, assign
-from ..kernels.index import CELL_ROWS
-from ..kernels.lanes import TILE
-from ..kernels.totals import add_rows, move_rows
+from ..arrays import Array, allocate
+from .kernels.arrays import Block, Cells, Metric, Prototypes, Totals
+from .kernels.assign import Assignment, Bounds, Scratch, assign
+from .kernels.index import CELL_ROWS
+from .kernels.lanes import TILE
+from .kernels.totals import add_rows, move_rows
 from .layouts import NO_CELLS, Layout, by_cluster, index_block, runs_of
 from .points import Points, cost_matrix, costs_between
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
+from ..arrays import Array
 from .centres import centres
+from .kernels.arrays import Block, Metric, Prototypes, Totals
 from .lloyd import Data, Rules, Solution, lloyd
 from .seeding import add_seeds
 

@@ -4,8 +4,9 @@ from math import isqrt
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, allocate
-from ..kernels.seeds import grow_seeds, sample_by_cost
+from ..arrays import Array, allocate
+from .kernels.arrays import Block, Metric, Prototypes
+from .kernels.seeds import grow_seeds, sample_by_cost
 from .points import Points, join_prototypes
 from .rows import nearest
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals
-from ..kernels.silhouette import Clusters, add_silhouettes
-from .centres import by_level, level_shares, moments, ratio
+from ..arrays import Array, ratio
+from .centres import by_level, level_shares, moments
 from .costs import Dissimilarity
+from .kernels.arrays import Block, Metric, Prototypes, Totals
+from .kernels.silhouette import Clusters, add_silhouettes
 from .rows import nearest, totals_of
 
 

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from ..kernels.arrays import Array, Metric, Prototypes
+from ..arrays import Array
+from .kernels.arrays import Metric, Prototypes
 from .lloyd import Rules, lloyd
 from .points import Points
 from .pruning import PrunedRows, Pruning

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..kernels.arrays import Array, Block, Metric, Prototypes, Totals, allocate, tiles_for
-from ..kernels.lanes import TILE
-from ..kernels.summaries import Sparse, Spread, assign_summaries, move_summaries, sparse_modes
-from .centres import centres, ratio
+from ..arrays import Array, allocate, ratio
+from .centres import centres
 from .costs import level_costs
 from .groups import FEWEST_GROUPED, GroupedRows, Grouping
+from .kernels.arrays import Block, Metric, Prototypes, Totals, tiles_for
+from .kernels.lanes import TILE
+from .kernels.summaries import Sparse, Spread, assign_summaries, move_summaries, sparse_modes
 from .points import Points
 from .pruning import PrunedRows, Pruning
 from .rows import Indexed, Method, costliest, nearest, totals_of

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from .column import Column
 from .values import as_levels, as_numbers, concatenate, decoded
 

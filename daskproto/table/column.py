@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..kernels.arrays import NO_LEVEL, Array
+from ..arrays import NO_LEVEL, Array
 from .values import PANDAS_MARKERS, Kind, fold, kind_of, parse_type, rounding_for, shown, value_type
 
 MOST_LEVELS = 65_000  # codes have 16 bits

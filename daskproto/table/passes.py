@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from .chunk import Chunk
 from .scheduling import compute, shared, task, threads
 from .table import Table

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from .chunk import Chunk
 from .passes import run_pass
 from .table import Table

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from .casting import Inexact, conform
 from .chunk import Chunk, Columns
 from .scheduling import require_visible
 from .values import as_numbers, concatenate, value_type
 
 if TYPE_CHECKING:
-    from ..io.store.reading import Store
+    from ..store.reading import Store
 
 Weights = Array | str | None  # a weight for each row, or a column's name
 Converter = Callable[[pa.Array], pa.Array]

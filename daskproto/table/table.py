@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 from .chunk import Chunk
 from .scheduling import compute, shared, stage_name, task
 from .schema import Schema

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..kernels.arrays import Array, allocate
+from ..arrays import Array, allocate
 
 MOST_NAMED = 6  # in a message
 TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}

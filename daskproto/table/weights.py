@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from ..kernels.arrays import Array
+from ..arrays import Array
 
 
 class WeightSums(NamedTuple):

@@ -6,9 +6,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, mutual_info_score, silhouette_score
 
 import daskproto as dp
-from daskproto.fit.sampled import Sampled
-from daskproto.fit.votes import information
-from daskproto.schema.curves import Bounded
+from daskproto.features.curves import Bounded
+from daskproto.objective.sampled import Sampled
+from daskproto.objective.votes import information
 from daskproto.solver.stability import agreement
 from tests import naive
 from tests.tables import ROOT, blobs

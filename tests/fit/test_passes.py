@@ -10,7 +10,7 @@ import zarr
 
 import daskproto as dp
 from daskproto.cli import main
-from daskproto.io.store.arrays import Arrays
+from daskproto.store.arrays import Arrays
 from tests.tables import COMMAND, FLIGHTS, assert_same_model, blobs, run, wait_for
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import daskproto as dp
-from daskproto.fit.choosing import rank, unlike
+from daskproto.fit.select_k import rank, unlike
 from daskproto.model.model import Scores
 from tests.tables import blobs
 

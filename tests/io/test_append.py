@@ -9,7 +9,7 @@ import pytest
 import xarray
 
 import daskproto as dp
-from daskproto.io.staging import staging
+from daskproto.files.staging import staging
 from tests.tables import COMMAND, ROOT, assert_same_model, blobs, wait_for
 
 N = 20_000

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import daskproto as dp
-from daskproto.io.locks import Lock, Owner
-from daskproto.io.staging import replacing, staging
+from daskproto.files.locks import Lock, Owner
+from daskproto.files.staging import replacing, staging
 from tests.tables import blobs
 
 # Appends, and once the swap has begun, dies at the first step of a kind whose path matches a pattern.
@@ -63,7 +63,7 @@ def test_another_host_leaves_a_live_writer_alone(monkeypatch):
         file.write_text("finished")
         with monkeypatch.context() as elsewhere:
             elsewhere.setattr(socket, "gethostname", lambda: "node7")
-            elsewhere.setattr("daskproto.io.locks.is_running", lambda pid: False)
+            elsewhere.setattr("daskproto.files.locks.is_running", lambda pid: False)
             with pytest.raises(FileNotFoundError):
                 dp.open_store("result")
             with pytest.raises(FileExistsError, match=f"Process {os.getpid()} on"):

@@ -10,8 +10,8 @@ import zarr
 
 import daskproto as dp
 from daskproto.cli import main
-from daskproto.io.files import local_output
-from daskproto.io.staging import replacing, staging_in
+from daskproto.files.paths import local_output
+from daskproto.files.staging import replacing, staging_in
 from tests.tables import blobs
 
 COMMANDS = {

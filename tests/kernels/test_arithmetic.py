@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from daskproto.kernels.arrays import Metric
-from daskproto.kernels.index import describe_cells
-from daskproto.schema.curves import Log
+from daskproto.features.curves import Log
+from daskproto.solver.kernels.arrays import Metric
+from daskproto.solver.kernels.index import describe_cells
 from daskproto.solver.points import Points, cost_matrix
 from daskproto.solver.rows import totals_of
 from daskproto.solver.seeding import coreset

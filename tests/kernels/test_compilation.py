@@ -10,14 +10,14 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import daskproto as dp
-from daskproto.kernels import costs, jit
+from daskproto.solver.kernels import costs, jit
 from daskproto.solver.points import Points
 from tests.tables import ROOT, blobs, run
 
 COUNT = """
 import numpy as np
-from daskproto.kernels.jit import frozen
-from daskproto.kernels.moments import count_codes
+from daskproto.arrays import frozen
+from daskproto.solver.kernels.moments import count_codes
 counts = np.zeros(3)
 count_codes(frozen([0, 1, 1, -1], np.int32), frozen([1] * 4, float), counts)
 print(counts.tolist(), len(count_codes.stats.cache_hits), count_codes.py_func.__code__.co_filename)
@@ -59,7 +59,7 @@ def test_every_kernel_has_one_signature(tmp_path):
                 **params,
             )
             model.fit(table).transform(table)
-    modules = [module for name, module in sys.modules.items() if name.startswith("daskproto.kernels.")]
+    modules = [module for name, module in sys.modules.items() if name.startswith("daskproto.solver.kernels.")]
     kernels = {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
     counts = {
         kernel.__name__: len(kernel.signatures) for kernel in kernels if isinstance(kernel._cache, jit.Cache)
@@ -92,7 +92,7 @@ def test_two_kinds_of_cpu_share_no_cache_file(tmp_path):
 def test_nowhere_to_cache(tmp_path):
     shutil.copytree(ROOT / "daskproto", "daskproto", ignore=shutil.ignore_patterns("__pycache__"))
     # Files in the folders' places stop even root from writing there.
-    (tmp_path / "daskproto/kernels/__pycache__").touch()
+    (tmp_path / "daskproto/solver/kernels/__pycache__").touch()
     (tmp_path / "home").touch()
     env = {
         name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")

@@ -10,7 +10,7 @@ import pytest
 from llvmlite.binding import get_host_cpu_features
 
 import daskproto as dp
-from daskproto.fit import pooling
+from daskproto.objective import pooling
 from daskproto.solver.groups import GroupedRows, Grouping
 from daskproto.solver.points import cost_matrix
 from daskproto.solver.seeding import nested_seeds, plus_plus

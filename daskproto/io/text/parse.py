@@ -13,19 +13,19 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...files.paths import is_local
 from ...schema.choices import Choices
-from ...schema.evidence import Evidence, add_evidence, compact, survey, try_cast
 from ...schema.markers import unmarked
-from ...schema.readings import Reading, wanted_kind
-from ...schema.text import Spelling, Typing, decide
 from ...table.scheduling import require_visible
 from ...table.values import Kind, decoded, kind_of
-from ..files import is_local
+from ..footer_row import refuse_totals
 from ..headers import FileDialect, FileLayout, find_layout, locate
 from ..listing import File, partition_values
-from ..totals import refuse_totals
 from ..types import check_same_names
+from .column_types import Spelling, Typing, decide
+from .evidence import Evidence, add_evidence, compact, survey, try_cast
 from .parts import Part, write_part
+from .readings import Reading, wanted_kind
 from .sniffing import sniff
 from .splitting import TextFile
 

@@ -10,18 +10,18 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...files.paths import stamp_files
+from ...files.scratch import ScratchFolder, clear_abandoned
 from ...schema.choices import Choices
-from ...schema.text import Spelling, with_typing
 from ...table.chunk import Columns
 from ...table.scheduling import compute_call
 from ...table.schema import Schema
 from ...table.source import Source
 from ...table.table import Table
-from ..files import stamp_files
 from ..frames import ArrowPiece
 from ..headers import FileDialect
 from ..listing import File
-from ..scratch import ScratchFolder, clear_abandoned
+from .column_types import Spelling, with_typing
 from .parse import Parser
 
 LARGEST_PARSED_HERE = 2**24  # bytes; a smaller file is not worth a trip to a worker

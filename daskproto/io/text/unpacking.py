@@ -11,8 +11,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...files.paths import is_local
 from ...table.values import first_few
-from ..files import is_local
 from ..formats import Format, format_by_name
 from ..listing import HIDDEN, NO_TABLE
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from ...schema.spelling import MARKERS
+from ...io.text.spelling import MARKERS
 from ...table.column import Column
 from ...table.schema import Schema
 from .expressions import Sql, fill, is_in, is_null, trimmed

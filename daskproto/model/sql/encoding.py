@@ -2,13 +2,13 @@
 
 import math
 
-from ...kernels.balance import EDGE
-from ...kernels.tiles import FARTHEST
-from ...schema.angles import Circle, Sphere
-from ...schema.curves import Bounded, Curve
-from ...schema.encoder import Number
+from ...features.angles import Circle, Sphere
+from ...features.curves import Bounded, Curve
+from ...features.encoder import Number
+from ...objective.objective import Objective
+from ...solver.kernels.balance import EDGE
+from ...solver.kernels.tiles import FARTHEST
 from ...table.column import Column
-from ..objective import Objective
 from .cells import Cell
 from .expressions import Sql, fill, first_true
 from .levels import level_code

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from sqlglot import exp
 
+from ...objective.objective import Objective
 from ...solver.costs import level_costs
 from ..model import Model
-from ..objective import Objective
 from .dialects import POSTGRES, SQLITE
 from .encoding import category_code, working_values
 from .expressions import Sql, all_of, balanced, fill, first_true, is_null, literal, switch

@@ -1,0 +1,38 @@
+"""Names for the kinds of NumPy array that the package passes around, and helpers that every layer needs."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+Array = np.ndarray  # of any type; prefer one of the names below
+Floats = NDArray[np.floating[Any]]  # NaN stands for a missing value
+Integers = NDArray[np.integer[Any]]  # counts, or places in another array
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.uint16]  # levels of a category, by their numbers
+Labels = NDArray[np.int32]  # clusters, by their numbers; -1 for a row that is in none
+
+NO_LEVEL = 2**16 - 1  # a code that no row has
+
+
+def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Give an empty array that starts on a cache line, so that no vector load straddles two.
+
+    Arrow's pool reuses what the last chunk freed. NumPy would ask for fresh pages, above all on Dask's
+    workers, and touching those takes as long as clustering the chunk.
+    """
+    return np.ndarray(shape, dtype, pa.allocate_buffer(prod(shape) * np.dtype(dtype).itemsize))
+
+
+def frozen(values: Any, dtype: DTypeLike) -> Array:
+    """Give outside data the one array type that kernels take it in: contiguous and read-only."""
+    view = np.require(values, dtype, ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def ratio(part: Any, whole: Any) -> Floats:
+    """Divide, with 0 where `whole` is nothing."""
+    return np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole > 0)

@@ -1,0 +1,1 @@
+"""Paths, and writing files so that nothing is ever half there."""

@@ -1,0 +1,1 @@
+"""What a fit minimises: the scales and weights of the columns."""
