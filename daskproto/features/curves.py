@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, allocate, frozen
-from ..solver.kernels.balance import EDGE, bound
+from ..solver.kernels.balance import bound
 from ..solver.kernels.compress import compress
 
 
@@ -60,6 +60,7 @@ class Bounded(Curve):
     pivot: float
     middle: float
     spread: float
+    edge: float = 2.5  # deviations, beyond which a value's excess is squeezed into one more
 
     def before_bounding(self, *columns: Array) -> tuple[list[Array], float, float]:
         values = Log(self.pivot).forward(*columns) if self.pivot else list(columns)
@@ -68,12 +69,12 @@ class Bounded(Curve):
     def forward(self, *columns: Array) -> list[Array]:
         (values,), middle, spread = self.before_bounding(*columns)
         out = allocate(values.shape, float)
-        bound(frozen(values, float).reshape(-1), middle, spread, out.reshape(-1))
+        bound(frozen(values, float).reshape(-1), middle, spread, float(self.edge), out.reshape(-1))
         return [out]
 
     def backward(self, dimensions: Sequence[Array]) -> list[Array]:
-        excess = (np.abs(dimensions[0]) - EDGE).clip(0, 1 - 1e-9)
-        z = dimensions[0].clip(-EDGE, EDGE) + np.sign(dimensions[0]) * excess / (1 - excess)
+        excess = (np.abs(dimensions[0]) - self.edge).clip(0, 1 - 1e-9)
+        z = dimensions[0].clip(-self.edge, self.edge) + np.sign(dimensions[0]) * excess / (1 - excess)
         values = z * self.spread + self.middle
         return Log(self.pivot).backward([values.clip(-700, 700)]) if self.pivot else [values]
 

@@ -132,7 +132,10 @@ class Encoder:
             values = [chunk.numbers(column, self.folding) for column in columns]
             outputs, middle, spread = curve.before_bounding(*values)
             for output, (offset, factor, _) in zip(outputs, dimensions, strict=True):
-                if pack_numbers(frozen(output, np.float64), middle, spread, offset, factor, block, place):
+                edge = getattr(curve, "edge", 0.0)
+                if pack_numbers(
+                    frozen(output, np.float64), middle, spread, edge, offset, factor, block, place
+                ):
                     which, row = divmod(int(np.isinf(values).argmax()), chunk.n_rows)
                     raise ValueError(
                         f"Column {columns[which].name!r} holds infinity in row {chunk.start + row:,}. "

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..features.curves import Bounded
 from ..fit.settings import Settings
-from ..solver.kernels.balance import EDGE
 from ..table.table import Table
 from .objective import COMPRESSED, Objective
 from .sampled import Sampled, Values
@@ -22,7 +21,7 @@ MOST_FLATTENED = 0.1
 
 def bounded_share(values: Values, curve: Bounded) -> float:
     (deviations,) = curve.forward(values.ordered)
-    return float(values.shares[np.abs(deviations) > EDGE].sum())
+    return float(values.shares[np.abs(deviations) > curve.edge].sum())
 
 
 def with_moved_columns_measured(objective: Objective, table: Table, settings: Settings) -> Objective:

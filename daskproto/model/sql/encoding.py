@@ -6,7 +6,6 @@ from ...features.angles import Circle, Sphere
 from ...features.curves import Bounded, Curve
 from ...features.encoder import Number
 from ...objective.objective import Objective
-from ...solver.kernels.balance import EDGE
 from ...solver.kernels.tiles import FARTHEST
 from ...table.column import Column
 from .cells import Cell
@@ -58,7 +57,7 @@ def number_outputs(curve: Curve, value: Sql, steps: Steps) -> list[Sql]:
         value = steps.named(fill("ASINH(:x)", x=scaled(value, 0, 1 / pivot)))
     if isinstance(curve, Bounded):
         deviations = steps.named(scaled(value, curve.middle, 1 / curve.spread))
-        value = steps.named(fill(BOUND, z=deviations, edge=float(EDGE)))
+        value = steps.named(fill(BOUND, z=deviations, edge=float(curve.edge)))
     return [value]
 
 

@@ -5,21 +5,21 @@ import math
 from ...arrays import Array
 from .jit import inner, kernel
 
-EDGE = 2.5  # deviations, beyond which a value's excess is squeezed into one more
-
 
 @inner
-def bounded(value: float, middle: float, spread: float) -> float:
-    """Standardise, and squeeze the extremes. Infinity stays, to be refused later."""
+def bounded(value: float, middle: float, spread: float, edge: float) -> float:
+    """Standardise, and squeeze all that lies beyond `edge` into one more deviation.
+
+    Infinity stays, to be refused later."""
     z = (value - middle) * (1 / spread)
-    squeezed = math.copysign(EDGE + 1 - 1 / (abs(z) - (EDGE - 1)), z)
-    return squeezed if abs(z) > EDGE and abs(value) < math.inf else z
+    squeezed = math.copysign(edge + 1 - 1 / (abs(z) - (edge - 1)), z)
+    return squeezed if abs(z) > edge and abs(value) < math.inf else z
 
 
 @kernel
-def bound(values: Array, middle: float, spread: float, out: Array) -> None:
+def bound(values: Array, middle: float, spread: float, edge: float, out: Array) -> None:
     for row in range(len(values)):
-        out[row] = bounded(values[row], middle, spread)
+        out[row] = bounded(values[row], middle, spread, edge)
 
 
 @kernel

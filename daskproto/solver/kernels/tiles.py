@@ -24,7 +24,14 @@ def fetch_later(lanes: Array, stride: int) -> None:
 
 @kernel
 def pack_numbers(
-    values: Array, middle: float, spread: float, offset: float, factor: float, block: Block, column: int
+    values: Array,
+    middle: float,
+    spread: float,
+    edge: float,
+    offset: float,
+    factor: float,
+    block: Block,
+    column: int,
 ) -> bool:
     """Put a column in working units, `bounded` first unless `spread` is 0. Tells if it holds infinity."""
     infinite = False
@@ -33,7 +40,8 @@ def pack_numbers(
         fill, missing = block.fill[tile], False
         fetch_later(target, block.numbers.strides[0])
         for lane in range(fill):
-            value = ((bounded(source[lane], middle, spread) if spread else source[lane]) - offset) * factor
+            value = bounded(source[lane], middle, spread, edge) if spread else source[lane]
+            value = (value - offset) * factor
             infinite |= abs(source[lane]) == np.inf
             missing |= value != value
             target[lane] = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
