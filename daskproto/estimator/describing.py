@@ -86,9 +86,9 @@ class Describing(Fitted):
 
         The result has `clusters` and `columns`, two DataFrames with a boolean `drifted`.
         """
-        model, table = self._noted(), self._open_weighted(X, read_options, sample_weight)
+        model, runner = self._noted(), self._open_weighted(X, read_options, sample_weight)
         clustered = replace(model, objective=replace(model.objective, described=[]))
-        return drift(model, applied_to(clustered, table, self._pruning()))
+        return drift(model, applied_to(clustered, runner, self._pruning()))
 
     def _about(self, X: Any, sample_weight: Any, read_options: dict[str, Any], outcome: Any = None) -> Model:
         """Give the model, with every figure from `X` if that is given."""
@@ -100,10 +100,10 @@ class Describing(Fitted):
             raise TypeError("sample_weight weighs the rows of a table, but none was given.")
         if X is None:
             return model
-        table = self._open_weighted(X, read_options, sample_weight, described=True, ignore=outcome)
-        if name := find(outcome, table.schema.columns, table.schema.aliases):
-            model = replace(model, objective=also_describing(model.objective, table, name))
-        return noted(applied_to(model, table, self._pruning()))
+        runner = self._open_weighted(X, read_options, sample_weight, described=True, ignore=outcome)
+        if name := find(outcome, runner.table.schema.columns, runner.table.schema.aliases):
+            model = replace(model, objective=also_describing(model.objective, runner, name))
+        return noted(applied_to(model, runner, self._pruning()))
 
     def report(
         self,

@@ -19,6 +19,7 @@ from ..model.new_rows import announce_useless, open_new_rows
 from ..schema.choices import row_weights
 from ..solver.pruning import Pruning
 from ..solver.rows import Method
+from ..table.runner import Runner
 from ..table.table import Table
 
 log = logging.getLogger("daskproto")
@@ -54,20 +55,17 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return Pruning(one_of("pruning", self.pruning, Method))
 
     def _prepared(self, table: Table, sample_weight: Any) -> Table:
-        if sample_weight is None and not self.chunk_rows and not self.progress:
+        if sample_weight is None and not self.chunk_rows:
             return table
         weights = row_weights(sample_weight, table)
-        return replace(
-            table, chunk_rows=self.chunk_rows or table.chunk_rows, weights=weights, progress=self.progress
-        )
+        return replace(table, chunk_rows=self.chunk_rows or table.chunk_rows, weights=weights)
 
-    def _open(self, X: Any, read_options: dict[str, Any], sample_weight: Any = None, **more: Any) -> Table:
+    def _open(self, X: Any, read_options: dict[str, Any], sample_weight: Any = None, **more: Any) -> Runner:
         objective = self._fitted().objective
         table = open_new_rows(objective, X, read_options, sample_weight=sample_weight, **more)
-        announce_useless(objective.encoder, table := self._prepared(table, sample_weight))
-        return table
+        return self._checked_runner(self._prepared(table, sample_weight))
 
-    def _open_weighted(self, X: Any, read_options: dict[str, Any], sample_weight: Any, **more: Any) -> Table:
+    def _open_weighted(self, X: Any, read_options: dict[str, Any], sample_weight: Any, **more: Any) -> Runner:
         """Open a table for a figure about all its rows. The fit's column of weights holds there too."""
         model = self._fitted()
         if sample_weight is not None:
@@ -81,9 +79,12 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 )
                 log.warning("%s, but these rows count equally. To weigh them, pass sample_weight=.", cause)
             column = None
-        table = self._prepared(table, column)
-        announce_useless(model.objective.encoder, table)
-        return table
+        return self._checked_runner(self._prepared(table, column))
+
+    def _checked_runner(self, table: Table) -> Runner:
+        runner = Runner(table, progress=self.progress)
+        announce_useless(self._fitted().objective.encoder, runner)
+        return runner
 
     def _protect(self, path: str | os.PathLike[str], X: Any = None) -> None:
         protect(local_inputs(X) + (self._origin.inputs if "_origin" in vars(self) else []), path)

@@ -33,6 +33,7 @@ from ..model.labels import check_output, write_labels, write_prototypes
 from ..model.model import Model
 from ..model.new_rows import open_new_rows
 from ..schema.choices import listed
+from ..table.runner import Runner
 from ..table.table import Table, check_stamp
 from .describing import Describing
 from .fitted import Origin
@@ -231,7 +232,7 @@ class KPrototypes(Scoring, Describing):
             if isinstance(self.init, KPrototypes):
                 given["init"] = self.init.prototypes_
             settings.checkpoint, settings.seed = open_checkpoint(
-                self.checkpoint, table, given | read_options, settings.seed
+                self.checkpoint, Runner(table), given | read_options, settings.seed
             )
         return table, settings
 
@@ -246,14 +247,14 @@ class KPrototypes(Scoring, Describing):
             )
 
     def _fit(self, table: Table, settings: Settings, X: Any, read_options: dict[str, Any]) -> Self:
-        model, labels = fit(replace(table, keeping=True), settings)
+        model, labels = fit(Runner(table, progress=self.progress, keep_chunks=True), settings)
         self._adopt(model)
         if table.source.eager:
             self.labels_ = labels
         else:
             self._table = replace(table, weights=None)
         options = {name: value for name, value in read_options.items() if name != "storage_options"}
-        small = None if table.source.eager or table.source.frame is not None else labels
+        small = None if table.source.eager or not table.source.keeps_order() else labels
         self._origin = Origin(local_inputs(X), options, table.stamp, small)
         return self
 
@@ -317,11 +318,11 @@ class KPrototypes(Scoring, Describing):
         if not table and origin and origin.labels is not None:
             return dask.array.from_array(origin.labels)
         if not table and origin and origin.inputs:
-            table = self._open(origin.inputs, origin.read_options)
-            check_stamp(table.source.watch, origin.stamp)
+            table = self._open(origin.inputs, origin.read_options).table
+            check_stamp(table.source.watcher(), origin.stamp)
         if not table:
             raise AttributeError("This model has no labels_: it is not fitted, or was saved. Use predict(X).")
-        return row_labels(self._model, table, self._pruning())
+        return row_labels(self._model, Runner(table), self._pruning())
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Fit, and give `labels_`."""
@@ -333,7 +334,7 @@ class KPrototypes(Scoring, Describing):
             X, sample_weight, read_options
         )  # once, since a stream cannot be reopened
         self._fit(table, settings, X, read_options)
-        return row_costs(self._model, replace(table, weights=None), self._pruning())
+        return row_costs(self._model, Runner(replace(table, weights=None)), self._pruning())
 
     def fit_write(
         self,
@@ -366,7 +367,9 @@ class KPrototypes(Scoring, Describing):
                 kept, fitted = kept_columns(table, keep), self._fit(table, settings, X, read_options)
             model, table = fitted._noted(), replace(table, weights=None)
             key = key_columns(table, model.objective.schema, None)
-            write_labels(model, table, self._pruning(), new / labels, key, kept)
+            write_labels(
+                model, Runner(table, progress=self.progress), self._pruning(), new / labels, key, kept
+            )
             write_prototypes(model, new / prototypes)
             fitted.report(new / report, title=title, outcome=outcome)
             fitted.save(new / saved)

@@ -14,7 +14,7 @@ from ..model.labels import check_output, write_labels
 from ..schema.choices import listed
 from ..schema.repeats import announce_repeated_key
 from ..solver.centres import total_cost
-from ..table.table import Table
+from ..table.runner import Runner
 from .fitted import Fitted
 
 MOST_OUTLIERS = 1_000_000
@@ -35,7 +35,7 @@ class Scoring(Fitted):
         totals = totals_for(model, self._open_weighted(X, read_options, sample_weight), self._pruning())
         return -total_cost(totals, model.prototypes, model.metric)
 
-    def _open_beside(self, X: Any, read_options: dict[str, Any], key: Any, keep: Any = None) -> Table:
+    def _open_beside(self, X: Any, read_options: dict[str, Any], key: Any, keep: Any = None) -> Runner:
         """Open a table with the columns that go beside a result."""
         every = is_word(keep, "all")
         wanted = listed(key) or self._fitted().objective.schema.key
@@ -71,10 +71,10 @@ class Scoring(Fitted):
         model, schema = self._fitted(), self._fitted().objective.schema
         self._protect(path, X)
         check_output(path, listed(key) or schema.key)
-        table = self._open_beside(X, read_options, key, keep)
-        key_names, kept = key_columns(table, schema, key), kept_columns(table, keep)
-        announce_repeated_key(table, key_names)
-        write_labels(model, table, self._pruning(), path, key_names, kept, explain)
+        runner = self._open_beside(X, read_options, key, keep)
+        key_names, kept = key_columns(runner.table, schema, key), kept_columns(runner.table, keep)
+        announce_repeated_key(runner, key_names)
+        write_labels(model, runner, self._pruning(), path, key_names, kept, explain)
 
     def explain(self, X: Any, **read_options: Any) -> Any:
         """Give each clustered column's part of each row's cost to its own cluster.
@@ -91,8 +91,10 @@ class Scoring(Fitted):
         within a cluster; and the `column` and `value` most to blame.
         """
         count, model = number("n", n, Integral, 1, MOST_OUTLIERS), self._noted()
-        table = self._open_beside(X, read_options, key)
-        return outliers(model, table, self._pruning(), key_columns(table, model.objective.schema, key), count)
+        runner = self._open_beside(X, read_options, key)
+        return outliers(
+            model, runner, self._pruning(), key_columns(runner.table, model.objective.schema, key), count
+        )
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """Give a SELECT of a table's columns and each row's `cluster`; once you have renamed, its `name` too.

@@ -24,8 +24,7 @@ from ..solver.kernels.tiles import FARTHEST
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
 from ..table.column import Column
-from ..table.passes import run_pass
-from ..table.table import Table
+from ..table.runner import Runner
 from ..table.values import decoded
 from .profile import whole_of
 
@@ -135,9 +134,9 @@ class Search:
         return Odd(every.chunk.take(kept, every.chunk.columns), every.rows[kept], every.parts[kept])
 
 
-def outliers(model: Model, table: Table, pruning: Pruning, key: list[str], count: int) -> pd.DataFrame:
+def outliers(model: Model, runner: Runner, pruning: Pruning, key: list[str], count: int) -> pd.DataFrame:
     """Set rows against the nearest cluster of some size, since odd rows may have made one of their own."""
-    encoder, keys, k = model.objective.encoder, Keys.of(table, key, [], COLUMNS), model.prototypes.k
+    encoder, keys, k = model.objective.encoder, Keys.of(runner.table, key, [], COLUMNS), model.prototypes.k
     sound = np.flatnonzero(model.sizes >= min(0.01, 0.1 / k) * model.sizes.sum())
     totals, prototypes = model.tally.totals.take(sound), model.prototypes.take(sound)
     splitter = replace(
@@ -148,8 +147,8 @@ def outliers(model: Model, table: Table, pruning: Pruning, key: list[str], count
     )
     names = list(dict.fromkeys(encoder.names + key))
     straight = list(tails(model, np.sqrt(moments(whole_of(totals))[1][0])))
-    search = Search(Scorer.of(table, encoder, pruning), prototypes, splitter, straight, names, count)
-    odd = run_pass(table, "outliers", names, search.in_chunk, search.among) if table.n_rows else None
+    search = Search(Scorer.of(runner.table, encoder, pruning), prototypes, splitter, straight, names, count)
+    odd = runner.run("outliers", names, search.in_chunk, search.among) if runner.table.n_rows else None
     if not odd or not len(odd.rows):
         return pd.DataFrame(columns=[*keys.fields, *COLUMNS])
     found = pa.table(list(map(decoded, keys.arrays(odd.chunk, odd.rows))), list(keys.fields)).to_pandas()

@@ -3,7 +3,7 @@
 from ..arrays import Array
 from ..model.model import Model
 from ..schema.repeats import announce_repeated_key
-from ..table.table import Table
+from ..table.runner import Runner
 from .describe import describe
 from .label import label
 from .refine import refine
@@ -12,11 +12,11 @@ from .solve import solve
 from .summarise import summarise
 
 
-def fit(table: Table, settings: Settings) -> tuple[Model, Array | None]:
+def fit(runner: Runner, settings: Settings) -> tuple[Model, Array | None]:
     """Give the model, and its labels where the table is small or in memory."""
-    announce_repeated_key(table, settings.choices.key)
-    objective = describe(table, settings)
-    summaries = summarise(table, objective, settings)
-    result = solve(table, objective, summaries, settings)
-    result = refine(table, objective, summaries, result, settings)
-    return label(table, objective, result, settings)
+    announce_repeated_key(runner, settings.choices.key)
+    objective = describe(runner, settings)
+    summaries = summarise(runner, objective, settings)
+    result = solve(runner, objective, summaries, settings)
+    result = refine(runner, objective, summaries, result, settings)
+    return label(runner, objective, result, settings)

@@ -18,9 +18,8 @@ from .. import __version__
 from ..arrays import Array
 from ..files.paths import digest, is_clutter, local_output
 from ..table.chunk import Chunk
-from ..table.passes import run_pass
+from ..table.runner import Runner
 from ..table.scheduling import require_visible
-from ..table.table import Table
 from ..table.values import Kind, as_numbers, kind_of
 
 MANIFEST = "checkpoint.json"
@@ -78,18 +77,20 @@ def hash_chunk(chunk: Chunk) -> str:
     return hashed.hexdigest()
 
 
-def fingerprint(table: Table) -> str | None:
+def fingerprint(runner: Runner) -> str | None:
     """Give what changes with a table's rows. Only files say so without being read."""
-    if table.source.files or table.source.store or not table.n_rows:
-        return table.stamp
+    if runner.table.source.rows_by_file() or runner.table.store or not runner.table.n_rows:
+        return runner.table.stamp
     types = {
-        name: column.type for name, column in table.schema.columns.items() if column.kind is not Kind.OTHER
+        name: column.type
+        for name, column in runner.table.schema.columns.items()
+        if column.kind is not Kind.OTHER
     }
-    return digest(types, run_pass(table, "scan", list(types), hash_chunk, digest))
+    return digest(types, runner.run("scan", list(types), hash_chunk, digest))
 
 
 def open_checkpoint(
-    path: str | os.PathLike[str], table: Table, given: dict[str, Any], seed: int
+    path: str | os.PathLike[str], runner: Runner, given: dict[str, Any], seed: int
 ) -> tuple[Checkpoint, int]:
     """Open or begin a checkpoint for the `given` parameters. Also gives the seed that it began with."""
     from dask.base import tokenize
@@ -99,10 +100,10 @@ def open_checkpoint(
     files = [file for file in folder.iterdir() if file.suffix != ".partial" and not is_clutter(file.name)]
     if files and not (folder / MANIFEST).exists():
         raise ValueError(f"{folder} holds other files. Give the checkpoint a folder of its own.")
-    given = given | {"weights": table.weights, "version": __version__}
+    given = given | {"weights": runner.table.weights, "version": __version__}
     neutral = ("checkpoint", "progress", "storage_options")
     tokens = {name: tokenize(value) for name, value in given.items() if name not in neutral}
-    checkpoint, data = Checkpoint(folder), fingerprint(table)
+    checkpoint, data = Checkpoint(folder), fingerprint(runner)
     saved = checkpoint.remember(MANIFEST, lambda: {"data": data, "parameters": tokens, "seed": seed})
     changed = [name for name, token in tokens.items() if saved["parameters"].get(name) != token]
     if saved["data"] != data or changed:

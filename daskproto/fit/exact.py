@@ -9,10 +9,10 @@ from ..solver.kernels.arrays import Metric, Prototypes, Totals
 from ..solver.points import Points
 from ..solver.rows import costliest
 from ..table.chunk import Chunk
-from ..table.passes import run_pass
-from ..table.table import Table
+from ..table.runner import Runner
 from .checkpoint import Checkpoint
 
+FEW_PASSES = 6  # a run of no more is worth its graphs, which Dask's diagnostics can see
 Step = tuple[Totals, int]  # with the distances that it took
 
 
@@ -36,8 +36,8 @@ def costliest_of_all(metric: Metric, prototypes: Prototypes, count: int, parts: 
 class TableRows:
     """Chunks that the table keeps also keep their labels between passes. Other tasks are pure."""
 
-    def __init__(self, table: Table, scorer: Scorer, iterations: int, checkpoint: Checkpoint) -> None:
-        self.table, self.scorer, self.iterations, self.checkpoint = table, scorer, iterations, checkpoint
+    def __init__(self, runner: Runner, scorer: Scorer, iterations: int, checkpoint: Checkpoint) -> None:
+        self.runner, self.scorer, self.iterations, self.checkpoint = runner, scorer, iterations, checkpoint
         self.metric, self.n_distances = scorer.encoder.metric, 0
         self.begun: set[int] = set()
 
@@ -53,17 +53,21 @@ class TableRows:
         return data.step(prototypes), data.n_distances - before
 
     def step(self, prototypes: Prototypes) -> Totals:
-        table, names = self.table, self.scorer.encoder.names
-        if table.kept is not None:
-            totals, n_distances = run_pass(
-                table, "refine", names, partial(self.step_kept, prototypes), add_steps
+        runner, names = self.runner, self.scorer.encoder.names
+        if runner.keeps_chunks:
+            totals, n_distances = runner.run(
+                "refine",
+                names,
+                partial(self.step_kept, prototypes),
+                add_steps,
+                iterating=self.iterations > FEW_PASSES,
             )
         elif saved := self.checkpoint.load(name := f"pass-{digest(prototypes.tobytes())}"):
             totals, n_distances = Totals(*saved[:-1]), int(saved[-1])
-            table.n_passes += 1
+            runner.n_passes += 1
         else:
-            totals, n_distances = run_pass(
-                table, "refine", names, partial(step_once, self.scorer, prototypes), add_steps
+            totals, n_distances = runner.run(
+                "refine", names, partial(step_once, self.scorer, prototypes), add_steps
             )
             self.checkpoint.save(name, [*totals, n_distances])
         self.n_distances += n_distances
@@ -72,4 +76,4 @@ class TableRows:
     def costliest(self, prototypes: Prototypes, count: int) -> Points:
         work = partial(costliest_of_chunk, self.scorer, prototypes, count)
         combine = partial(costliest_of_all, self.metric, prototypes, count)
-        return run_pass(self.table, "refill", self.scorer.encoder.names, work, combine)
+        return self.runner.run("refill", self.scorer.encoder.names, work, combine)

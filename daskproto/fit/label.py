@@ -13,7 +13,7 @@ from ..model.scoring import Scorer
 from ..model.tally import by_size, tally_table
 from ..objective.objective import Objective
 from ..solver.lloyd import refill
-from ..table.table import Table
+from ..table.runner import Runner
 from .exact import TableRows
 from .settings import Settings
 from .solve import Result
@@ -21,12 +21,16 @@ from .solve import Result
 REFILLS = 3
 
 
-def edited_columns(model: Model, table: Table) -> Iterator[str]:
+def edited_columns(model: Model, runner: Runner) -> Iterator[str]:
     """Name the columns whose stored statistics are not those of the rows that the fit counted."""
     objective, (totals, spreads, described_counts, _) = model.objective, model.tally
-    every_row = model.sizes.sum() == table.n_rows  # blank rows may have values in the columns left out
+    every_row = model.sizes.sum() == runner.table.n_rows  # blank rows may have values in the columns left out
     for column, weight, mean, variance in zip(objective.numbers, *spreads.pooled(), strict=True):
-        stored = None if column.name in table.source.converters else table.schema.columns[column.name].moments
+        stored = (
+            None
+            if runner.table.is_converted(column.name)
+            else runner.table.schema.columns[column.name].moments
+        )
         if stored and (every_row or not column.reason):
             gap = max(abs(mean - stored.mean), abs(math.sqrt(variance) - stored.deviation))
             if weight != stored.weight or gap > 1e-7 * stored.deviation + 1e-13 * abs(stored.mean):
@@ -41,41 +45,45 @@ def edited_columns(model: Model, table: Table) -> Iterator[str]:
                 yield column.name
 
 
-def check_store(model: Model, table: Table) -> None:
+def check_store(model: Model, runner: Runner) -> None:
     """Refuse a fit that rests on stale statistics. Under row weights, a fit takes its own."""
-    if table.source.store and table.weights is None and (edited := list(edited_columns(model, table))):
+    if (
+        runner.table.store
+        and runner.table.weights is None
+        and (edited := list(edited_columns(model, runner)))
+    ):
         raise OSError(
-            f"Column {edited[0]!r} of {table.source.store.path} was edited after it was stored. "
+            f"Column {edited[0]!r} of {runner.table.store.path} was edited after it was stored. "
             "Run `daskproto index` on the store, which measures it again."
         )
 
 
 def label(
-    table: Table, objective: Objective, result: Result, settings: Settings
+    runner: Runner, objective: Objective, result: Result, settings: Settings
 ) -> tuple[Model, Array | None]:
     found, k, scores, n_distances = result
     renumber = settings.start is None
     prototypes = found.prototypes.take(by_size(found.sizes)) if renumber else found.prototypes
     prototypes = prototypes.take(np.arange(k) % prototypes.k)  # summaries may be fewer than the distinct rows
     for attempt in range(REFILLS + 2):
-        labelled = tally_table(table, objective, prototypes, settings.exact_pruning, renumber)
+        labelled = tally_table(runner, objective, prototypes, settings.exact_pruning, renumber)
         totals, n_distances = labelled.tally.totals, n_distances + labelled.n_distances
         if totals.members.all():
             break
         if attempt < REFILLS:
-            rows = TableRows(table, Scorer(objective.encoder), 1, settings.checkpoint)
+            rows = TableRows(runner, Scorer(objective.encoder), 1, settings.checkpoint)
             prototypes = objective.dissimilarity.update(
                 refill(rows, totals, objective.dissimilarity), objective.metric
             )
         else:
             prototypes = labelled.prototypes.take(np.flatnonzero(totals.members))
-    table.check_unchanged()
+    runner.table.check_unchanged()
     if labelled.prototypes.k < k:
         message = (
             f"Found {labelled.prototypes.k} clusters where {k} were asked for: too few rows are distinct."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=5)
-    effort = Effort(found.n_iter, max(table.n_passes, 1), int(n_distances))
+    effort = Effort(found.n_iter, max(runner.n_passes, 1), int(n_distances))
     model = Model(
         objective=objective,
         prototypes=labelled.prototypes,
@@ -84,7 +92,7 @@ def label(
         effort=effort,
         scores=scores,
         sample=labelled.sample,
-        source=table.source.title,
+        source=runner.table.source.title,
     )
-    check_store(model, table)
+    check_store(model, runner)
     return model, labelled.labels

@@ -15,7 +15,7 @@ from ..solver.points import Points
 from ..solver.pruning import PrunedRows
 from ..solver.search import Found, effort, search
 from ..solver.seeding import add_seeds, plus_plus, random_rows
-from ..table.table import Table
+from ..table.runner import Runner
 from .select_k import choose_k
 from .settings import Seeding, Settings, Strategy
 from .summarise import Summarised
@@ -31,10 +31,10 @@ class Result(NamedTuple):
     n_distances: int
 
 
-def sampled_points(table: Table, objective: Objective, settings: Settings) -> Points:
+def sampled_points(runner: Runner, objective: Objective, settings: Settings) -> Points:
     """Give rows of positive weight, in random order."""
     encoder = objective.encoder
-    chunk = sample_for_fit(table, encoder.columns)
+    chunk = sample_for_fit(runner, encoder.columns)
     points = Points.pick(encoder.block(chunk), np.arange(chunk.n_rows))
     rng = np.random.default_rng([settings.seed, 4])
     return points.take(rng.permutation(np.flatnonzero(points.weights))[:MOST_POINTS])
@@ -89,12 +89,12 @@ class Solver:
         )
 
 
-def solve(table: Table, objective: Objective, summaries: Summarised, settings: Settings) -> Result:
+def solve(runner: Runner, objective: Objective, summaries: Summarised, settings: Settings) -> Result:
     seeds_decide = settings.auto_k and settings.seeding not in RANDOM_SEEDINGS
     sweeping = not settings.fixed_k and not seeds_decide
     needs_sample = sweeping or settings.seeding not in (None, Seeding.PLUS_PLUS)
-    sample = sampled_points(table, objective, settings) if needs_sample else None
-    solver, scores = Solver(summaries, sample, table.n_rows, settings), None
+    sample = sampled_points(runner, objective, settings) if needs_sample else None
+    solver, scores = Solver(summaries, sample, runner.table.n_rows, settings), None
     if sweeping and sample:
         found, scores = choose_k(solver.solve, sample, objective.metric, settings)
     else:

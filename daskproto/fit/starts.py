@@ -16,6 +16,7 @@ from ..solver.costs import MATCHING
 from ..solver.kernels.arrays import Prototypes, Totals
 from ..solver.points import Points
 from ..table.column import Column
+from ..table.runner import Runner
 from .settings import Settings
 
 
@@ -24,7 +25,7 @@ def from_frame(frame: pd.DataFrame, encoder: Encoder) -> Prototypes:
         raise ValueError("init has no rows.")
     table = from_pandas(frame, Choices())
     check_columns(table, encoder.columns, "init")
-    block = encoder.pack(table.head(encoder.names, len(frame)))
+    block = encoder.pack(Runner(table).head(encoder.names, len(frame)))
     return Points.pick(block, np.arange(len(frame))).prototypes(encoder.metric)
 
 

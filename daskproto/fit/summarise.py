@@ -13,8 +13,7 @@ from ..solver.points import Points
 from ..solver.pruning import PrunedRows
 from ..solver.summaries import Members, Reduced, Summaries, affordable, condense, summarise_block
 from ..table.chunk import Chunk
-from ..table.passes import run_pass
-from ..table.table import Table
+from ..table.runner import Runner
 from .checkpoint import Checkpoint
 from .exact import TableRows
 from .settings import Seeding, Settings, Strategy
@@ -81,40 +80,50 @@ class Summariser:
         return Mapped(reduced, sum(part.n_distances for part in parts), parts[0].first)
 
 
-def map_and_merge(table: Table, objective: Objective, start: Prototypes | None, settings: Settings) -> Mapped:
+def map_and_merge(
+    runner: Runner, objective: Objective, start: Prototypes | None, settings: Settings
+) -> Mapped:
     k, encoder = settings.ks[-1], objective.encoder
     count = settings.oversample * k
     keep = max(KEPT_SUMMARIES, count)
     if settings.strategy is Strategy.AUTO:
-        fewest = FEWEST_SUMMARIES // (1 if table.n_rows < MANY_ROWS else 2)  # each costs time on every row
-        count = max(count, min(fewest, 64 * count) // table.n_chunks)
-        count = min(count, max(k, FEWEST_SUMMARIES, table.chunk_rows // 4))  # each stands for several rows
+        fewest = FEWEST_SUMMARIES // (
+            1 if runner.table.n_rows < MANY_ROWS else 2
+        )  # each costs time on every row
+        count = max(count, min(fewest, 64 * count) // runner.table.n_chunks)
+        count = min(
+            count, max(k, FEWEST_SUMMARIES, runner.table.chunk_rows // 4)
+        )  # each stands for several rows
     count = affordable(count, k, objective.metric)
     n_members = int(np.clip(MEMBERS_EACH * k, FEWEST_MEMBERS, MOST_MEMBERS))
     n_members = min(n_members, MOST_MEMBER_VALUES // len(encoder.owners))
-    scorer = Scorer.of(table, encoder, settings.pruning(MAP_ALPHA))
+    scorer = Scorer.of(runner.table, encoder, settings.pruning(MAP_ALPHA))
     job = Summariser(
-        scorer, count, -(-n_members // table.n_chunks), keep, settings.seed, start, settings.checkpoint
+        scorer, count, -(-n_members // runner.table.n_chunks), keep, settings.seed, start, settings.checkpoint
     )
-    return run_pass(table, "map", encoder.names, job.map, job.merge, job.saved)
+    return runner.run("map", encoder.names, job.map, job.merge, saved=job.saved)
 
 
-def summarise(table: Table, objective: Objective, settings: Settings) -> Summarised:
+def summarise(runner: Runner, objective: Objective, settings: Settings) -> Summarised:
     start, max_iter = given_start(objective, settings), settings.rules.max_iter
-    scorer = Scorer.of(table, objective.encoder, settings.pruning())
+    scorer = Scorer.of(runner.table, objective.encoder, settings.pruning())
     # Swaps go further on summaries, once a table has several times as many rows.
-    few_rows = table.n_rows <= 4 * max(FEWEST_SUMMARIES, settings.oversample * settings.ks[-1])
-    if table.n_chunks == 1 and not settings.one_pass(table) and (few_rows or not settings.swaps):
-        rows = scorer.rows(table.only_chunk(objective.encoder.names), max_iter)
+    few_rows = runner.table.n_rows <= 4 * max(FEWEST_SUMMARIES, settings.oversample * settings.ks[-1])
+    if (
+        runner.table.n_chunks == 1
+        and not settings.one_pass(runner.table)
+        and (few_rows or not settings.swaps)
+    ):
+        rows = scorer.rows(runner.only_chunk(objective.encoder.names), max_iter)
         return Summarised(rows, rows.block, start)
     every_row = (
-        TableRows(table, scorer, max_iter, settings.checkpoint)
+        TableRows(runner, scorer, max_iter, settings.checkpoint)
         if settings.strategy is Strategy.LLOYD
         else None
     )
     if every_row and settings.seeding is not Seeding.PLUS_PLUS:
         return Summarised(every_row, None, start)
-    mapped = map_and_merge(table, objective, start, settings)
+    mapped = map_and_merge(runner, objective, start, settings)
     summaries = Summaries(mapped.reduced.summaries, objective.metric)
     return Summarised(
         every_row or summaries, summaries.block, start, mapped.n_distances, mapped.reduced.members

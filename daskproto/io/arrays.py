@@ -1,7 +1,7 @@
 """2-D NumPy and Dask arrays, and named 1-D arrays in xarray or zarr."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from ..schema.choices import Choices
 from ..table.chunk import Columns
 from ..table.scheduling import compute, task
 from ..table.schema import Schema
-from ..table.source import Source
+from ..table.source import DaskSource, FileSource, MemorySource, Source
 from ..table.table import Table
 from .cf_flags import Flags, flags_of
 from .frames import ArrowPiece, to_arrow
@@ -64,7 +64,7 @@ def from_numpy(array: Any) -> Table:
         array = np.ma.filled(array.astype(float if array.dtype.kind in "biuf" else object), np.nan)
     array = check_array(array, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
     piece = matrix_piece(array)
-    return Table(positional(piece.types), Source([piece], [len(array)], in_memory=True))
+    return Table(positional(piece.types), MemorySource([piece], [len(array)]))
 
 
 def from_dask_array(array: Any) -> Table:
@@ -79,7 +79,7 @@ def from_dask_array(array: Any) -> Table:
     else:
         found = compute(task("scan", list, [piece.types for piece in pieces]))
         types = common_types({f"block {number}": types for number, types in enumerate(found)})
-    return Table(positional(types), Source(pieces, array.chunks[0], delayed=True))
+    return Table(positional(types), DaskSource(pieces, array.chunks[0]))
 
 
 @dataclass
@@ -125,10 +125,10 @@ def from_named(arrays: dict[str, Any], folder: Any, choices: Choices, in_memory:
     piece = NamedPiece(arrays, find_flags(arrays, choices))
     types = {name: piece.column(name, 0, min(n_rows, 1024)).type for name in arrays}
     types = {name: pa.string() if dtype == pa.null() else dtype for name, dtype in types.items()}
-    source = Source([piece], [n_rows], in_memory)
+    source = MemorySource([piece], [n_rows]) if in_memory else Source([piece], [n_rows])
     if folder and Path(folder).exists():
         fs, location = filesystem(folder)
-        source = replace(source, location=location, watch=partial(stamp_folders, fs, [location]))
+        source = FileSource([piece], [n_rows], path=location, watch=partial(stamp_folders, fs, [location]))
     return Table(Schema.of(types), source)
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..files.paths import is_local, stamp_files
 from ..table.chunk import Columns
 from ..table.schema import Schema
-from ..table.source import Source
+from ..table.source import SequentialFileSource
 from ..table.table import Table
 from .types import common_types, pandas_types
 
@@ -59,5 +59,5 @@ def from_feather(fs: Any, files: dict[str, dict[str, str | None]], named: Collec
         constants = {name: pa.string() for name in partition if name not in places}
         parts[path], sizes[path] = pandas_types(schema, named) | constants, sum(counts)
     watch, location = partial(stamp_files, fs, list(files)), next(iter(files)) if is_local(fs) else None
-    source = Source(pieces, lengths, seekable=False, watch=watch, location=location, files=sizes)
+    source = SequentialFileSource(pieces, lengths, watch=watch, path=location, files=sizes)
     return Table(Schema.of(common_types(parts)), source)

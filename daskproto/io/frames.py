@@ -1,18 +1,20 @@
 """pandas, Polars and Arrow tables, and Dask DataFrames."""
 
-from collections.abc import Collection, Iterator, Sequence, Sized
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence, Sized
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..arrays import Array
 from ..schema.choices import Choices
 from ..table.chunk import Columns
 from ..table.scheduling import compute, task
 from ..table.schema import Schema
-from ..table.source import Source
+from ..table.source import DaskSource, MemorySource, Source
 from ..table.table import Table
 from ..table.values import as_indices
 from .types import Types, common_types, pandas_types, unique_names
@@ -85,9 +87,7 @@ def aliases_of(frame: Any) -> dict[str, Any]:
 def from_pandas(frame: pd.DataFrame, choices: Choices) -> Table:
     frame = with_keys(frame, choices.key)
     piece = frame_piece(frame, choices.named if choices.fitted and not choices.keep_all else None)
-    return Table(
-        Schema.of(piece.types, aliases=aliases_of(frame)), Source([piece], [len(frame)], in_memory=True)
-    )
+    return Table(Schema.of(piece.types, aliases=aliases_of(frame)), MemorySource([piece], [len(frame)]))
 
 
 def is_stream(data: Any) -> bool:
@@ -104,7 +104,7 @@ def from_arrow(data: Any, choices: Choices) -> Table:
         )
     types = pandas_types(table.schema, choices.named)
     piece = ArrowPiece({name: table[name] for name in types})
-    return Table(Schema.of(types), Source([piece], [len(table)], in_memory=True))
+    return Table(Schema.of(types), MemorySource([piece], [len(table)]))
 
 
 def inspect_partition(partition: pd.DataFrame) -> tuple[int, Types]:
@@ -113,10 +113,39 @@ def inspect_partition(partition: pd.DataFrame) -> tuple[int, Types]:
     return len(partition), frame_piece(partition).types | dict.fromkeys(empty, pa.null())
 
 
+def results_of_partition(
+    work: Callable[[Source], Array], partition: pd.DataFrame
+) -> pd.Series | pd.DataFrame:
+    values = work(MemorySource([frame_piece(partition)], [len(partition)]))
+    if values.ndim == 1:
+        return pd.Series(values, partition.index, name="cluster")
+    return pd.DataFrame(values, partition.index)
+
+
+@dataclass(frozen=True)
+class DaskFrameSource(DaskSource):
+    """A shuffled frame has another order at each compute, so results by row go with its index."""
+
+    frame: Any
+
+    def keeps_order(self) -> bool:
+        return False
+
+    def for_workers(self) -> Self:
+        return replace(self, pieces=(), frame=None)
+
+    def map_own_parts(self, work: Callable[[Source], Array]) -> Any:
+        import dask.dataframe
+
+        of_partition = partial(results_of_partition, work)
+        no_rows = dask.dataframe.utils.make_meta(self.frame)
+        return self.frame.map_partitions(of_partition, meta=of_partition(no_rows))
+
+
 def from_dask_frame(frame: Any, choices: Choices) -> Table:
     partitions = (frame := with_keys(frame, choices.key)).to_delayed()
     found = compute(task("scan", list, [task("scan", inspect_partition, each) for each in partitions]))
     types = common_types({f"partition {number}": types for number, (_, types) in enumerate(found)})
     pieces = [task("read", frame_piece, each) for each in partitions]
-    source = Source(pieces, [length for length, _ in found], delayed=True, frame=frame)
+    source = DaskFrameSource(pieces, [length for length, _ in found], frame)
     return Table(Schema.of(types, aliases=aliases_of(frame)), source)

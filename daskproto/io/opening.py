@@ -18,6 +18,7 @@ from ..schema.orders import with_orders
 from ..schema.part_orders import with_common_orders
 from ..store.manifest import read_attributes
 from ..store.reading import Store
+from ..table.source import FileSource
 from ..table.table import Table
 from . import arrays, frames
 from .delta import from_delta
@@ -109,7 +110,8 @@ def read_paths(
     else:
         form, files = list_table(fs, paths)
         table = read_files(fs, form, files, choices, options, scratch)
-    shown = {shown_path(fs, path, given[0]): n_rows for path, n_rows in table.source.files.items()}
+    shown = {shown_path(fs, path, given[0]): n_rows for path, n_rows in table.source.rows_by_file().items()}
+    assert isinstance(table.source, FileSource)
     return replace(table, source=replace(table.source, files=shown)), form
 
 

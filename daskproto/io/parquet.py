@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from ..files.paths import is_local, stamp_files
 from ..table.chunk import Columns
 from ..table.schema import Schema
-from ..table.source import Source
+from ..table.source import RemoteFileSource, SequentialFileSource
 from ..table.table import Table
 from ..table.values import Kind, kind_of, try_cast
 from .types import Types, common_types, pandas_types
@@ -150,9 +150,8 @@ def from_parquet(
         parts[path] = types | {name: pa.scalar(value).type for name, value in constants.items()}
         sizes[path] = metadata.num_rows
     watch, location = partial(stamp_files, fs, list(files)), next(iter(files), None) if is_local(fs) else None
-    source = Source(
-        pieces, lengths, seekable=False, remote=not is_local(fs), watch=watch, location=location, files=sizes
-    )
+    source_type = SequentialFileSource if is_local(fs) else RemoteFileSource
+    source = source_type(pieces, lengths, files=sizes, watch=watch, path=location)
     if schema:
         return Table(Schema.of(pandas_types(schema, named)), source)
     types = common_types(parts)

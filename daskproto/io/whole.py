@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..files.paths import stamp_files
 from ..table.schema import Schema
-from ..table.source import Source
+from ..table.source import LoadedFileSource
 from ..table.table import Table
 from ..table.values import Kind, decoded, kind_of
 from .frames import ArrowPiece
@@ -30,5 +30,5 @@ def from_whole(fs: Any, files: Mapping[str, ColumnArrays], partitions: list[dict
             columns.setdefault(name, pa.repeat(pa.scalar(value, pa.string()), sizes[path]))
         pieces[path] = ArrowPiece(columns)
     watch = partial(stamp_files, fs, list(files))
-    source = Source(list(pieces.values()), list(sizes.values()), in_memory=True, watch=watch, files=sizes)
+    source = LoadedFileSource(list(pieces.values()), list(sizes.values()), watch=watch, files=sizes)
     return Table(Schema.of(common_types({path: piece.types for path, piece in pieces.items()})), source)

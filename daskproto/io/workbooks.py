@@ -133,6 +133,6 @@ def from_workbooks(
     choices = choices.among(table.schema.columns, {})
     table = type_cells(table, sheets, choices, spelling, partial(locate, layouts))
     for layout, piece, n_rows in zip(layouts, table.source.pieces, table.source.lengths, strict=True):
-        typed = {name: table.source.column(piece.columns, name) for name in piece.columns}
+        typed = {name: table.conversions.column(piece.columns, name) for name in piece.columns}
         refuse_totals(layout, [partial(pa.record_batch, typed)], n_rows)
     return replace(table, schema=replace(table.schema, from_text=True))

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..io.frames import frame_piece
 from ..schema.sampling import sample_for_fit
 from ..solver.centres import add_totals
 from ..solver.float64_fallback import far_rows, precise_costs
@@ -20,8 +19,7 @@ from ..solver.points import Points, cost_matrix
 from ..solver.pruning import Pruning
 from ..solver.silhouette import clusters_of, sum_silhouettes
 from ..table.chunk import Chunk
-from ..table.passes import map_rows, run_pass
-from ..table.table import Table
+from ..table.runner import Runner
 from .model import Model
 from .parts import Splitter
 from .scoring import Scorer
@@ -45,69 +43,51 @@ def parts_of(splitter: Splitter, scorer: Scorer, prototypes: Prototypes, chunk: 
     return splitter.split(scorer.assign(chunk, prototypes))
 
 
-def of_partition(
-    like: Table, names: list[str], work: Callable[[Chunk], Array], empty: Array, partition: pd.DataFrame
-) -> Any:
-    source = replace(like.source, pieces=[frame_piece(partition)], lengths=[len(partition)])
-    values = map_rows(Table(like.schema, source, len(partition)), "label", names, work, empty)
-    return (
-        pd.Series(values, partition.index, name="cluster")
-        if values.ndim == 1
-        else pd.DataFrame(values, partition.index)
-    )
+def row_labels(model: Model, runner: Runner, pruning: Pruning) -> Any:
+    return per_row(model, runner, pruning, labels_of, np.empty(0, np.int32))
 
 
-def row_labels(model: Model, table: Table, pruning: Pruning) -> Any:
-    return per_row(model, table, pruning, labels_of, np.empty(0, np.int32))
-
-
-def row_costs(model: Model, table: Table, pruning: Pruning) -> Any:
+def row_costs(model: Model, runner: Runner, pruning: Pruning) -> Any:
     """Give each row's cost to every prototype."""
-    return per_row(model, table, pruning, costs_of, np.empty((0, model.prototypes.k)))
+    return per_row(model, runner, pruning, costs_of, np.empty((0, model.prototypes.k)))
 
 
-def row_parts(model: Model, table: Table, pruning: Pruning) -> Any:
+def row_parts(model: Model, runner: Runner, pruning: Pruning) -> Any:
     """Give each column's part of each row's cost, as a pandas or Dask DataFrame."""
     splitter = Splitter.of(model)
-    parts = per_row(model, table, pruning, partial(parts_of, splitter), np.empty((0, len(splitter.names))))
+    parts = per_row(model, runner, pruning, partial(parts_of, splitter), np.empty((0, len(splitter.names))))
     columns = list(map(model.objective.schema.alias, splitter.names))
     if isinstance(parts, np.ndarray):
         return pd.DataFrame(parts, columns=columns)
-    if table.source.frame is None:
+    if not hasattr(parts, "columns"):
         return parts.to_dask_dataframe(columns)
     return parts.rename(columns=dict(enumerate(columns)))
 
 
 def per_row(
     model: Model,
-    table: Table,
+    runner: Runner,
     pruning: Pruning,
     of_chunk: Callable[[Scorer, Prototypes, Chunk], Array],
     empty: Array,
 ) -> Any:
     """Give a result for each row, of the type and width of `empty`. A Dask DataFrame's carry its index."""
-    encoder, frame = model.objective.encoder, table.source.frame
-    work = partial(of_chunk, Scorer.of(table, encoder, pruning), model.prototypes)
-    if frame is None:
-        return map_rows(table, "label", encoder.names, work, empty)
-    import dask.dataframe
-
-    no_rows = replace(table.source, pieces=(), lengths=(), in_memory=True, delayed=False, frame=None)
-    apply = partial(of_partition, Table(table.schema, no_rows), encoder.names, work, empty)
-    return frame.map_partitions(apply, meta=apply(dask.dataframe.utils.make_meta(frame)))
+    encoder = model.objective.encoder
+    work = partial(of_chunk, Scorer.of(runner.table, encoder, pruning), model.prototypes)
+    return runner.map_rows("label", encoder.names, work, empty)
 
 
 def totals_of_chunk(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Totals:
     return scorer.assign(chunk, prototypes).count()
 
 
-def totals_for(model: Model, table: Table, pruning: Pruning) -> Totals:
+def totals_for(model: Model, runner: Runner, pruning: Pruning) -> Totals:
     """Label a table, and sum each cluster's rows."""
-    if not table.n_rows:
+    if not runner.table.n_rows:
         return Totals.zeros(model.prototypes.k, model.metric)
-    scorer = Scorer.of(table, model.objective.encoder, pruning)
-    return run_pass(
-        table, "score", scorer.encoder.names, partial(totals_of_chunk, scorer, model.prototypes), add_totals
+    scorer = Scorer.of(runner.table, model.objective.encoder, pruning)
+    return runner.run(
+        "score", scorer.encoder.names, partial(totals_of_chunk, scorer, model.prototypes), add_totals
     )
 
 
@@ -116,8 +96,11 @@ def silhouettes_of_chunk(scorer: Scorer, prototypes: Prototypes, clusters: Clust
     return sum_silhouettes(rows.block, rows.state.labels, clusters, rows.metric)
 
 
-def table_silhouette(model: Model, table: Table, pruning: Pruning) -> float:
-    totals, scorer = totals_for(model, table, pruning), Scorer.of(table, model.objective.encoder, pruning)
+def table_silhouette(model: Model, runner: Runner, pruning: Pruning) -> float:
+    totals, scorer = (
+        totals_for(model, runner, pruning),
+        Scorer.of(runner.table, model.objective.encoder, pruning),
+    )
     if np.count_nonzero(totals.members) < 2:
         raise ValueError("The silhouette needs rows in at least 2 clusters.")
     work = partial(
@@ -126,26 +109,26 @@ def table_silhouette(model: Model, table: Table, pruning: Pruning) -> float:
         model.prototypes,
         clusters_of(totals, model.metric, model.objective.dissimilarity),
     )
-    return float(run_pass(table, "silhouette", scorer.encoder.names, work, math.fsum) / totals.sizes.sum())
+    return float(runner.run("silhouette", scorer.encoder.names, work, math.fsum) / totals.sizes.sum())
 
 
-def sample_for(model: Model, table: Table) -> Sample | None:
+def sample_for(model: Model, runner: Runner) -> Sample | None:
     """Give a table's sample, on the clustered columns alone."""
     objective = replace(model.objective, described=[])
     return (
-        Sample.of(sample_for_fit(table, objective.encoder.columns), objective, model.prototypes)
-        if table.n_rows
+        Sample.of(sample_for_fit(runner, objective.encoder.columns), objective, model.prototypes)
+        if runner.table.n_rows
         else None
     )
 
 
-def applied_to(model: Model, table: Table, pruning: Pruning) -> Model:
+def applied_to(model: Model, runner: Runner, pruning: Pruning) -> Model:
     """Give the model with every figure taken from `table`, and none from the rows of its fit."""
-    if not table.n_rows:
+    if not runner.table.n_rows:
         raise ValueError("The table has no rows.")
-    described = [name for name in model.objective.described if name in table.schema.columns]
+    described = [name for name in model.objective.described if name in runner.table.schema.columns]
     objective = replace(model.objective, described=described)
-    labelled = tally_table(table, objective, model.prototypes, pruning, renumber=False)
+    labelled = tally_table(runner, objective, model.prototypes, pruning, renumber=False)
     if not labelled.tally.totals.sizes.any():
         raise ValueError("No row has a value in any of the clustered columns.")
     return replace(
@@ -154,7 +137,7 @@ def applied_to(model: Model, table: Table, pruning: Pruning) -> Model:
         tally=labelled.tally,
         row_weights=labelled.row_weights,
         sample=labelled.sample,
-        source=table.source.title,
+        source=runner.table.source.title,
         notes=None,
         held_back=None,
     )

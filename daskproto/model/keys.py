@@ -1,7 +1,7 @@
 """The columns of a table that go beside a result: its key or row numbers, and any that are kept."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +19,12 @@ log = logging.getLogger("daskproto")
 class Keys(NamedTuple):
     fields: dict[str, pa.DataType]  # by their names in the result
     sources: list[str]  # the table's columns among them, which come last
-    files: dict[str, int]
+    files: Mapping[str, int]
 
     @classmethod
     def of(cls, table: Table, key: Sequence[str], keep: Sequence[str], taken: Collection[str]) -> "Keys":
         """Without a key, rows are numbered. Readers order several files differently, so those are named."""
-        files, fields = table.source.files, dict[str, pa.DataType]()
+        files, fields = table.source.rows_by_file(), dict[str, pa.DataType]()
         if not key:
             fields = {"row": pa.int64()} | (
                 {"file": pa.string(), "file_row": pa.int64()} if len(files) > 1 else {}
@@ -61,5 +61,8 @@ def key_columns(table: Table, fitted: Schema, given: Any) -> list[str]:
 def kept_columns(table: Table, given: Any) -> list[str]:
     if not isinstance(given, str) or given != "all":
         return [resolve(item, table.schema, "keep") for item in listed(given)]
-    columns, own_names = table.schema.columns, table.source.own_names  # a column may be there under two names
+    columns, own_names = (
+        table.schema.columns,
+        table.conversions.piece_names,
+    )  # a column may be there under two names
     return [name for name in columns if (own := own_names.get(name, name)) == name or own not in columns]

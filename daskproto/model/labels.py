@@ -17,9 +17,9 @@ from ..files.staging import publish, replacing, staging
 from ..solver.kernels.arrays import Prototypes
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
-from ..table.passes import discard, run_pass
+from ..table.runner import Runner
 from ..table.scheduling import compute_call, require_visible
-from ..table.table import Table
+from ..table.tree import discard
 from .keys import Keys
 from .model import Model
 from .parts import Splitter
@@ -137,7 +137,7 @@ def join_chunks(n_chunks: int, schema: pa.Schema, target: Path) -> None:
 
 def write_labels(
     model: Model,
-    table: Table,
+    runner: Runner,
     pruning: Pruning,
     path: str | os.PathLike[str],
     key: list[str],
@@ -152,24 +152,26 @@ def write_labels(
         pa.array(model.names) if model.renamed else None,
         Splitter.of(model) if explain else None,
     )
-    keys = Keys.of(table, key, keep, own_fields(names, splitter))
-    labeller = Labeller(Scorer.of(table, encoder, pruning), model.prototypes, keys, names, splitter)
-    (write_parts if is_folder(path) else write_joined)(labeller, table, encoder.names + keys.sources, path)
+    keys = Keys.of(runner.table, key, keep, own_fields(names, splitter))
+    labeller = Labeller(Scorer.of(runner.table, encoder, pruning), model.prototypes, keys, names, splitter)
+    (write_parts if is_folder(path) else write_joined)(labeller, runner, encoder.names + keys.sources, path)
 
 
-def write_joined(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
+def write_joined(
+    labeller: Labeller, runner: Runner, columns: list[str], path: str | os.PathLike[str]
+) -> None:
     with replacing(path) as target:
-        if table.n_rows:
-            run_pass(table, "write", columns, partial(labeller.spool, target), discard)
-        join = partial(join_chunks, table.n_chunks, labeller.schema, target)
-        if table.source.in_memory or table.n_chunks <= 1:
+        if runner.table.n_rows:
+            runner.run("write", columns, partial(labeller.spool, target), discard)
+        join = partial(join_chunks, runner.table.n_chunks, labeller.schema, target)
+        if runner.table.source.is_in_memory() or runner.table.n_chunks <= 1:
             join()
         else:
             compute_call("join", join)
-        table.check_unchanged()
+        runner.table.check_unchanged()
 
 
-def write_parts(labeller: Labeller, table: Table, columns: list[str], path: str | os.PathLike[str]) -> None:
+def write_parts(labeller: Labeller, runner: Runner, columns: list[str], path: str | os.PathLike[str]) -> None:
     """Write a Parquet file for each chunk. The folder takes the place of nothing but earlier such labels."""
     target = local_output(path)
     with staging(target) as new:
@@ -178,9 +180,9 @@ def write_parts(labeller: Labeller, table: Table, columns: list[str], path: str 
         if target.is_file() or not only_labels:
             raise FileExistsError(f"{path} holds something other than labels. Choose another folder.")
         (folder := new / target.name).mkdir()
-        if table.n_rows:
-            run_pass(table, "write", columns, partial(labeller.write_part, folder), discard)
+        if runner.table.n_rows:
+            runner.run("write", columns, partial(labeller.write_part, folder), discard)
         else:
             parquet_writer(folder / PART.format(0), labeller.schema).close()
-        table.check_unchanged()
+        runner.table.check_unchanged()
         publish(new, [target.name])

@@ -17,7 +17,7 @@ from ..schema.markers import with_markers
 from ..solver.kernels.arrays import Block
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
-from ..table.passes import run_pass
+from ..table.runner import Runner
 from ..table.table import Table
 from ..table.values import PANDAS_MARKERS, Kind, decoded, fold
 
@@ -30,15 +30,6 @@ HOLDS = {
     Kind.TEXT: "text",
     Kind.OTHER: "nested values",
 }
-
-
-def with_names(table: Table, own_names: dict[str, str]) -> Table:
-    """Give a table the columns named by the keys, each read from the column named by its value."""
-    if all(new == old for new, old in own_names.items()):
-        return table
-    columns = {new: replace(table.schema.columns[old], name=new) for new, old in own_names.items()}
-    source = replace(table.source, own_names=own_names, store=None)
-    return replace(table, schema=replace(table.schema, columns=columns), source=source)
 
 
 def by_position(table: Table, objective: Objective) -> dict[str, str]:
@@ -123,9 +114,9 @@ def open_new_rows(
     choices = Choices.of(None if fitted.positional else fitted.only(names), **given)
     table = open_table(data, replace(choices, keep_all=keep_all), read_options)
     if table.schema.positional or (fitted.positional and not table.schema.columns.keys() >= set(clustered)):
-        table = with_names(table, by_position(table, objective))
+        table = table.renamed(by_position(table, objective))
     else:
-        table = with_names(table, by_name(table, names))
+        table = table.renamed(by_name(table, names))
     check_columns(
         table, [fitted.columns[name] for name in names if name in clustered or name in table.schema.columns]
     )
@@ -145,18 +136,18 @@ def held_by_chunk(encoder: Encoder, chunk: Chunk) -> Array:
     return what_is_held(encoder.pack(chunk), encoder.metric.offsets)
 
 
-def announce_useless(encoder: Encoder, table: Table) -> None:
+def announce_useless(encoder: Encoder, runner: Runner) -> None:
     """Give notice of columns that say nothing to the model. The first rows nearly always clear them."""
-    if not table.n_rows:
+    if not runner.table.n_rows:
         return
-    first_tile = Block(*(field[:1] for field in encoder.block(table.head(encoder.names, 64))))
+    first_tile = Block(*(field[:1] for field in encoder.block(runner.head(encoder.names, 64))))
     known = what_is_held(first_tile, encoder.metric.offsets)[1]
     if known.all():
         return
     had_values = {column.name for column in encoder.columns if column.moments or column.levels}
     if not (suspects := encoder.only(had_values.intersection(np.array(encoder.owners)[~known]))).names:
         return
-    held = run_pass(table, "scan", suspects.names, partial(held_by_chunk, suspects), np.logical_or.reduce)
+    held = runner.run("scan", suspects.names, partial(held_by_chunk, suspects), np.logical_or.reduce)
     for name, (has_values, has_known) in dict(zip(suspects.owners, held.T, strict=True)).items():
         if not has_known:
             what = "only levels that the fit never saw" if has_values else "no usable value"

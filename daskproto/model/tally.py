@@ -15,9 +15,9 @@ from ..solver.points import Points
 from ..solver.pruning import Pruning
 from ..solver.rows import totals_of
 from ..table.chunk import Chunk
-from ..table.passes import join_lists, run_pass
-from ..table.sample import pick_sample, sample_at_hand, sample_rows
-from ..table.table import Table
+from ..table.runner import Runner
+from ..table.sample import pick_sample, sample_rows
+from ..table.tree import join_lists
 from ..table.weights import WeightSums
 from .scoring import Scorer
 from .spreads import Spreads
@@ -209,19 +209,19 @@ def by_size(sizes: Array) -> Array:
 
 
 def tally_table(
-    table: Table, objective: Objective, prototypes: Prototypes, pruning: Pruning, renumber: bool
+    runner: Runner, objective: Objective, prototypes: Prototypes, pruning: Pruning, renumber: bool
 ) -> Labelled:
     """Count every row. Numbering by size moves tied rows; only too many to hold cost another pass."""
     scorer, names = (
-        Scorer.of(table, objective.encoder, pruning),
+        Scorer.of(runner.table, objective.encoder, pruning),
         objective.encoder.names + objective.described,
     )
-    sample = sample_at_hand(table, names)
-    sampled = np.empty(0, int) if sample else sample_rows(table.n_rows)
-    most_ties, n_distances = max(MOST_TIES // table.n_chunks, 64) if renumber else 0, 0
+    sample = runner.sample_at_hand(names)
+    sampled = np.empty(0, int) if sample else sample_rows(runner.table.n_rows)
+    most_ties, n_distances = max(MOST_TIES // runner.table.n_chunks, 64) if renumber else 0, 0
     while True:
-        counting = Counting(scorer, objective, prototypes, sampled, most_ties, table.kept is not None)
-        counted = run_pass(table, "label", names, counting.count, Counted.add)
+        counting = Counting(scorer, objective, prototypes, sampled, most_ties, runner.keeps_chunks)
+        counted = runner.run("label", names, counting.count, Counted.add)
         order = unchanged = np.arange(prototypes.k)
         tally, tied_labels = counting.settle(counted, order)
         while renumber and not np.array_equal(step := by_size(tally.totals.sizes), unchanged):
@@ -236,7 +236,7 @@ def tally_table(
         if not np.array_equal(order, unchanged):
             labels = np.append(order.argsort(), -1).astype(np.int32)[labels]
         labels[counted.tied_rows] = tied_labels
-    sample = representative(sample or counted.sample, table, objective.encoder.columns, names)
+    sample = representative(sample or counted.sample, runner, objective.encoder.columns, names)
     return Labelled(
         prototypes=prototypes,
         tally=tally,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..features.curves import Bounded
 from ..fit.settings import Settings
-from ..table.table import Table
+from ..table.runner import Runner
 from .objective import COMPRESSED, Objective
 from .sampled import Sampled, Values
 from .scales import choose_curves, make_robust, plain_number, sampled_extent
@@ -24,12 +24,12 @@ def bounded_share(values: Values, curve: Bounded) -> float:
     return float(values.shares[np.abs(deviations) > curve.edge].sum())
 
 
-def with_moved_columns_measured(objective: Objective, table: Table, settings: Settings) -> Objective:
+def with_moved_columns_measured(objective: Objective, runner: Runner, settings: Settings) -> Objective:
     """Give new scales to the bounded numbers that have outgrown their old ones. Their weights stay."""
     encoder, schema = objective.encoder, objective.schema
     if not any(isinstance(number.curve, Bounded) for number in encoder.numbers):
         return objective
-    sample = Sampled.of(table, encoder.columns, encoder.folding)
+    sample = Sampled.of(runner, encoder.columns, encoder.folding)
     given_curves = choose_curves(schema, encoder.number_columns, objective.coordinates, settings)
     numbers = list(encoder.numbers)
     reasons = {

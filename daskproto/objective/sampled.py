@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..schema.sampling import sample_for_fit
 from ..table.column import Column, Usage
-from ..table.table import Table
+from ..table.runner import Runner
 
 
 class Values(NamedTuple):
@@ -40,8 +40,8 @@ class Sampled(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, table: Table, features: list[Column], folding: bool) -> Self:
-        chunk = sample_for_fit(table, features)
+    def of(cls, runner: Runner, features: list[Column], folding: bool) -> Self:
+        chunk = sample_for_fit(runner, features)
         columns, filled = {}, np.zeros(chunk.n_rows, bool)
         for column in features:
             if column.usage is Usage.NUMERIC:

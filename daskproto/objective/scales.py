@@ -11,8 +11,8 @@ from ..schema.moments import MeasureNumbers
 from ..schema.scan import scan
 from ..solver.kernels.tiles import FARTHEST
 from ..table.column import Column, Moments, Usage
+from ..table.runner import Runner
 from ..table.schema import Schema
-from ..table.table import Table
 from ..table.values import Kind
 from .angles import fix_angles
 from .objective import COMPRESSED
@@ -113,7 +113,7 @@ def check_range(spans: dict[str, float]) -> None:
 
 
 def fix_curves(
-    table: Table,
+    runner: Runner,
     schema: Schema,
     numbers: list[Column],
     coordinates: list[str],
@@ -131,7 +131,7 @@ def fix_curves(
         column.name: sampled_extent(known[column.name], curve)
         if isinstance(curve := curves[column.name], Bounded)
         else measured_extent(column.moments or NO_VALUES, settings.scale)
-        for column in (*numbers, *scan(table, logged, True))
+        for column in (*numbers, *scan(runner, logged, True))
     }
     if coordinates:
         common = float(np.sqrt(np.mean([extents[name].scale ** 2 for name in coordinates])))
@@ -139,18 +139,18 @@ def fix_curves(
     return curves, extents
 
 
-def fix_encoder(table: Table, schema: Schema, settings: Settings) -> Scaled:
+def fix_encoder(runner: Runner, schema: Schema, settings: Settings) -> Scaled:
     numbers, categories = ([column for column in schema.features if column.usage is usage] for usage in Usage)
     plain = [column for column in numbers if column.name not in (*schema.cyclic, *schema.location)]
     coordinates = clustered(settings.coordinates, "coordinates", schema, Usage.NUMERIC)
     robust, sample, known, angles = settings.scale is Scale.ROBUST, None, {}, list[Number]()
     if settings.voting or robust or plain != numbers:
-        sample = Sampled.of(table, schema.features, settings.folding)
+        sample = Sampled.of(runner, schema.features, settings.folding)
         angles, stand_ins = fix_angles(schema, sample, robust)
         sample.columns.update(stand_ins)
         ranked = [column.name for column in numbers if column.name not in schema.location]
         known = {name: Values.of(sample.columns[name], sample.weights) for name in ranked}
-    curves, extents = fix_curves(table, schema, plain, coordinates, known, settings)
+    curves, extents = fix_curves(runner, schema, plain, coordinates, known, settings)
     variances = [(of.deviation / of.scale) ** 2 for of in extents.values()] + [1.0] * len(angles)
     gamma = auto_gamma(variances, categories) if settings.gamma is None else settings.gamma
     voters = {name: (values, curves.get(name, LINEAR)) for name, values in known.items()}

@@ -9,8 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
-from ..table.passes import run_pass
-from ..table.table import Table
+from ..table.runner import Runner
 
 
 def blank_rows(chunk: Chunk, columns: Sequence[Column]) -> Array:
@@ -32,13 +31,14 @@ def weigh_chunk(columns: Sequence[Column], weighted: bool, chunk: Chunk) -> floa
     return float(chunk.weights[blank].sum() if weighted and chunk.weights is not None else blank.sum())
 
 
-def weigh_blank_rows(table: Table, features: Sequence[Column], weighted: bool = False) -> float:
+def weigh_blank_rows(runner: Runner, features: Sequence[Column], weighted: bool = False) -> float:
     """Give the number or weight of the blank rows. It takes a pass only where nothing else settles it."""
     if not features or not all(column.n_missing for column in features):
         return 0
-    names, store = [column.name for column in features], table.source.store
-    counted = store.manifest.blank if store and not table.source.converters else None
-    weighted = weighted and table.weights is not None
-    if counted and counted.columns == names and not (weighted and counted.rows):
-        return counted.rows
-    return run_pass(table, "scan", names, partial(weigh_chunk, features, weighted), math.fsum)
+    names = [column.name for column in features]
+    store = runner.table.unconverted_store
+    counted = store.count_blank_rows(names) if store else None
+    weighted = weighted and runner.table.weights is not None
+    if counted == 0 or (counted and not weighted):
+        return counted
+    return runner.run("scan", names, partial(weigh_chunk, features, weighted), math.fsum)

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..table.reader import Weights
 from ..table.schema import Schema
-from ..table.source import Weights, checked_weights
 from ..table.table import Table
+from ..table.weights import checked_weights
 
 MOST_COLUMNS = 10_000
 ROLE_OPTIONS = ("key", "columns", "categorical", "numeric", "ignore", "sample_weight", "cyclic", "location")
@@ -180,7 +181,7 @@ def row_weights(given: Any, table: Table) -> Weights:
         return None
     if isinstance(given, str):
         return resolve(given, table.schema, "sample_weight")
-    if table.source.frame is not None:
+    if not table.source.keeps_order():
         raise ValueError(
             "A Dask DataFrame's rows have no fixed order, so give sample_weight as a column's name."
         )

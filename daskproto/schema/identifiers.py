@@ -10,9 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..table.chunk import Chunk
 from ..table.column import Column
-from ..table.passes import run_pass
-from ..table.sample import sample_of
-from ..table.table import Table
+from ..table.runner import Runner
 from ..table.values import Kind
 
 FEWEST_VALUES = 50  # for the values alone to show an identifier
@@ -107,7 +105,7 @@ def count_in_window(column: Column, first: float, chunk: Chunk) -> Array:
     return np.bincount(places[(places >= 0) & (places < WINDOW)].astype(int), minlength=WINDOW)
 
 
-def counts_rows(table: Table, column: Column) -> bool:
+def counts_rows(runner: Runner, column: Column) -> bool:
     """Tell whether whole numbers number the rows, though some were dropped and the rest shuffled.
 
     Amounts that lie so close together would often tie. A counter never does.
@@ -124,10 +122,10 @@ def counts_rows(table: Table, column: Column) -> bool:
     years = 1500 <= of.low <= of.high <= 2200
     if years or re.search(TIMES, words) or not of.weight <= span <= 50 * of.weight:
         return False
-    sampled = sample_of(table, [column.name]).numbers(column)
+    sampled = runner.sample([column.name]).numbers(column)
     gaps = np.diff(np.sort(sampled[~np.isnan(sampled)])).astype(np.int64)
     if not gaps.all() or np.gcd.reduce(gaps) != 1:  # round amounts have fewer values to tie on
         return False
     first = max(of.low, math.floor(of.typical) - WINDOW // 2)
-    counts = run_pass(table, "scan", [column.name], partial(count_in_window, column, first), np.add.reduce)
+    counts = runner.run("scan", [column.name], partial(count_in_window, column, first), np.add.reduce)
     return bool(counts.max() == 1 and counts.sum() ** 2 / 2 >= TIES_EXPECTED * min(span, WINDOW))

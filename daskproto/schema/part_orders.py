@@ -13,7 +13,7 @@ import pyarrow as pa
 from ..table.casting import conform
 from ..table.chunk import Chunk
 from ..table.column import Column
-from ..table.passes import run_pass
+from ..table.runner import Runner
 from ..table.table import Table
 from ..table.values import value_type
 from .choices import Choices
@@ -53,7 +53,7 @@ def orders_in_parts(table: Table, names: Sequence[str]) -> dict[str, list[pa.Arr
         return {}
     schema = table.schema.updated(Column(name, pa.binary()) for name in names)
     packed = table.converted(dict.fromkeys(names, pack_order), schema)
-    found = run_pass(packed, "scan", names, partial(packed_in, names), join_packed)
+    found = Runner(packed).run("scan", names, partial(packed_in, names), join_packed)
     return {name: [unpack_order(order) for order in found[name]] for name in names}
 
 

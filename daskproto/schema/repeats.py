@@ -11,9 +11,8 @@ import pyarrow as pa
 from ..arrays import Array, frozen
 from ..solver.kernels.hashes import hash_texts
 from ..table.chunk import Chunk
-from ..table.passes import run_pass
+from ..table.runner import Runner
 from ..table.sample import scrambled
-from ..table.table import Table
 from ..table.values import Kind, as_numbers, decoded, kind_of
 
 log = logging.getLogger("daskproto")
@@ -47,7 +46,7 @@ def as_bits(values: pa.Array, name: str) -> Array:
 
 
 def count_keys(key: Sequence[str], highest_hash: int, chunk: Chunk) -> KeyCounts:
-    hashes = np.zeros(chunk.n_rows, np.uint64)
+    hashes: Array = np.zeros(chunk.n_rows, np.uint64)
     whole = np.ones(chunk.n_rows, bool)  # rows with a gap in their key are not repeats of each other
     for name in key:
         values = decoded(chunk.columns[name])
@@ -56,15 +55,16 @@ def count_keys(key: Sequence[str], highest_hash: int, chunk: Chunk) -> KeyCounts
     return KeyCounts(*np.unique(hashes[whole & (hashes <= np.uint64(highest_hash))], return_counts=True))
 
 
-def announce_repeated_key(table: Table, key: Sequence[str]) -> None:
+def announce_repeated_key(runner: Runner, key: Sequence[str]) -> None:
     """Give a notice if rows share a key. A store's own key was checked when it was written."""
-    if not key or not table.n_rows or (table.source.store and list(key) == table.schema.key):
+    table = runner.table
+    if not key or not table.n_rows or (table.store and list(key) == table.schema.key):
         return
     if any(pa.types.is_nested(table.schema.columns[name].type) for name in key):
         return
     exact = table.n_rows <= MOST_COUNTED
     highest_hash = (2**64 - 1) * min(MOST_COUNTED, table.n_rows) // table.n_rows
-    counts = run_pass(table, "scan", key, partial(count_keys, key, highest_hash), KeyCounts.add).counts
+    counts = runner.run("scan", key, partial(count_keys, key, highest_hash), KeyCounts.add).counts
     if counts.max(initial=0) <= 1:
         return
     if exact:

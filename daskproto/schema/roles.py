@@ -6,8 +6,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ..table.column import MOST_LEVELS, Column, Reason, Usage
+from ..table.runner import Runner
 from ..table.schema import Schema
-from ..table.table import Table
 from ..table.values import Kind, printable
 from .blanks import weigh_blank_rows
 from .choices import Choices
@@ -53,9 +53,9 @@ def as_binary(column: Column) -> Column:
     )
 
 
-def infer(table: Table, column: Column, folding: bool) -> Column:
+def infer(runner: Runner, column: Column, folding: bool) -> Column:
     """Give a measured column its usage, and a reason if it should not be clustered."""
-    moments, n_values = column.moments, table.n_rows - column.tidied(folding=False).n_missing
+    moments, n_values = column.moments, runner.table.n_rows - column.tidied(folding=False).n_missing
     whole = column.kind is Kind.NUMBER and moments is not None and moments.whole and not column.ordered
     textual = (column.kind is Kind.TEXT and not column.ordered) or (whole and holds_codes(column))
     coded = not column.ordered and (textual or column.dictionary or column.kind is Kind.BOOLEAN)
@@ -64,7 +64,7 @@ def infer(table: Table, column: Column, folding: bool) -> Column:
     column = replace(column, usage=Usage.CATEGORICAL if coded else Usage.NUMERIC)
     if not n_values:
         return replace(column, reason=Reason.EMPTY)
-    if identifies(column, n_values) if textual else whole and counts_rows(table, column):
+    if identifies(column, n_values) if textual else whole and counts_rows(runner, column):
         return replace(column, reason=Reason.IDENTIFIER)
     return replace(column, reason=Reason.CONSTANT) if is_constant(column, folding) else column
 
@@ -81,32 +81,32 @@ def still_holds(column: Column, n_rows: int, categorical: list[str], folding: bo
     return not inferred_flag or set(column.levels or ()) <= {0, 1}
 
 
-def stored_roles(table: Table, folding: bool) -> Schema:
+def stored_roles(runner: Runner, folding: bool) -> Schema:
     """Give the roles that a store has. It may have been ingested with other folding, markers or orders."""
-    schema = table.schema
+    schema = runner.table.schema
     converted = [
-        each for each in schema.columns.values() if each.usage and each.name in table.source.converters
+        each for each in schema.columns.values() if each.usage and runner.table.is_converted(each.name)
     ]
     unmeasured = [replace(column, moments=None, levels=None, counts=()) for column in converted]
-    schema = schema.updated(scan(table, list(map(measure_for, unmeasured))))
+    schema = schema.updated(scan(runner, list(map(measure_for, unmeasured))))
     constants = [column for column in schema.columns.values() if column.reason is Reason.CONSTANT]
     return schema.updated(replace(each, reason=None) for each in constants if not is_constant(each, folding))
 
 
-def inferred_roles(table: Table, choices: Choices, folding: bool) -> Schema:
-    schema, columns = table.schema, table.schema.columns.values()
+def inferred_roles(runner: Runner, choices: Choices, folding: bool) -> Schema:
+    schema, columns = runner.table.schema, runner.table.schema.columns.values()
     schema = schema.updated(
         replace(each, reason=Reason.UNSUPPORTED) for each in columns if each.kind is Kind.OTHER
     )
     measured = scan(
-        table, [each for column in columns for each in first_measures(column, choices, schema.positional)]
+        runner, [each for column in columns for each in first_measures(column, choices, schema.positional)]
     )
     if schema.positional:
         return schema.updated(
             replace(each, usage=Usage.NUMERIC if each.moments or each.levels is None else Usage.CATEGORICAL)
             for each in measured
         )
-    return schema.updated(infer(table, column, folding) for column in measured)
+    return schema.updated(infer(runner, column, folding) for column in measured)
 
 
 def override(column: Column, choices: Choices) -> Column:
@@ -162,7 +162,7 @@ def with_shapes(schema: Schema, choices: Choices) -> Schema:
 
 
 def constant_but_for_blank_rows(
-    table: Table, schema: Schema, choices: Choices, folding: bool
+    runner: Runner, schema: Schema, choices: Choices, folding: bool
 ) -> list[Column]:
     """Find the categories that have one level in every row that takes part."""
     features, chosen = (
@@ -171,20 +171,22 @@ def constant_but_for_blank_rows(
     )
     single = [each for each in features if each.usage is Usage.CATEGORICAL and len(each.codes) == 2]
     single = [each for each in single if each.name not in chosen and not schema.positional]
-    n_blank = weigh_blank_rows(table, features) if single else 0
+    n_blank = weigh_blank_rows(runner, features) if single else 0
     return [schema.columns[each.name] for each in single if each.n_missing == n_blank]
 
 
-def assign_roles(table: Table, choices: Choices, folding: bool) -> Schema:
+def assign_roles(runner: Runner, choices: Choices, folding: bool) -> Schema:
     """Give every column its role, and the statistics that the role needs. `choices` are resolved."""
-    if not table.n_rows:
+    if not runner.table.n_rows:
         raise ValueError("The table has no rows.")
-    schema = stored_roles(table, folding) if table.source.store else inferred_roles(table, choices, folding)
+    schema = stored_roles(runner, folding) if runner.table.store else inferred_roles(runner, choices, folding)
     schema = schema.updated(override(column, choices) for column in schema.columns.values())
-    lacking = [measure_for(column) for column in schema.features if lacks_statistics(column, table.n_rows)]
-    schema = schema.updated(scan(table, lacking))
+    lacking = [
+        measure_for(column) for column in schema.features if lacks_statistics(column, runner.table.n_rows)
+    ]
+    schema = schema.updated(scan(runner, lacking))
     check_usable(schema.features)
-    constants = constant_but_for_blank_rows(table, schema, choices, folding)
+    constants = constant_but_for_blank_rows(runner, schema, choices, folding)
     schema = schema.updated(replace(column, reason=Reason.CONSTANT) for column in constants)
     personal = [column for column in schema.columns.values() if column.personal]
     schema = schema.updated(

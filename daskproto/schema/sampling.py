@@ -14,9 +14,8 @@ import numpy as np
 from ..arrays import Array
 from ..table.chunk import Chunk
 from ..table.column import Column
-from ..table.passes import run_pass
-from ..table.sample import MOST_SAMPLED, sample_of, scrambled
-from ..table.table import Table
+from ..table.runner import Runner
+from ..table.sample import MOST_SAMPLED, scrambled
 from ..table.weights import WeightSums
 from .blanks import blank_rows
 
@@ -29,22 +28,6 @@ def weights_taking_part(chunk: Chunk, features: Sequence[Column]) -> Array:
     """Give each row's weight, with 0 for a blank row."""
     weights = 1.0 if chunk.weights is None else chunk.weights
     return np.where(blank_rows(chunk, features), 0.0, weights)
-
-
-def sum_weights_of_chunk(chunk: Chunk) -> WeightSums:
-    assert chunk.weights is not None
-    return WeightSums.of(chunk.weights)
-
-
-def table_efficiency(table: Table) -> float:
-    """Give the effective share of all rows. A few very heavy ones may lie outside any sample."""
-    if table.weights is None:
-        return 1.0
-    if table.weight_sums is None and isinstance(table.weights, str):
-        table.weight_sums = run_pass(table, "scan", [table.weights], sum_weights_of_chunk, WeightSums.add)
-    elif table.weight_sums is None:
-        table.weight_sums = WeightSums.of(np.asarray(table.weights))
-    return table.weight_sums.effective_rows / table.n_rows
 
 
 class Drawn(NamedTuple):
@@ -83,28 +66,37 @@ class PrioritySampler:
         return Drawn(rows, drawn.priorities[kept], threshold)
 
 
+def serves(by_position: Chunk, runner: Runner, features: Sequence[Column]) -> bool:
+    """Tell whether the sample that was picked by position stands for the table."""
+    n_rows = runner.table.n_rows
+    if n_rows <= MOST_SAMPLED:  # it is the whole table
+        return True
+    sampled = WeightSums.of(weights_taking_part(by_position, features))
+    if sampled.effective_rows < LEAST_EFFICIENCY * by_position.n_rows:
+        return False
+    # A few very heavy rows may all lie outside the sample.
+    return runner.weight_sums().effective_rows >= LEAST_EFFICIENCY * n_rows
+
+
 def representative(
-    by_position: Chunk, table: Table, features: Sequence[Column], names: Sequence[str]
+    by_position: Chunk, runner: Runner, features: Sequence[Column], names: Sequence[str]
 ) -> Chunk:
     """Give the sample that was picked `by_position` if it serves, or draw the columns `names` by weight."""
-    if table.n_rows <= MOST_SAMPLED:  # the sample is the whole table
+    if serves(by_position, runner, features):
         return by_position
-    sampled = WeightSums.of(weights_taking_part(by_position, features))
-    sample_efficiency = sampled.effective_rows / by_position.n_rows
-    if sample_efficiency >= LEAST_EFFICIENCY and table_efficiency(table) >= LEAST_EFFICIENCY:
+    if runner.sample_by_weight and runner.sample_by_weight.has_columns(names):
+        return runner.sample_by_weight
+    sampler = PrioritySampler(features, names)
+    drawn = runner.run("scan", names, sampler.draw, sampler.combine)
+    if drawn.rows.weights is None:  # no row takes part
         return by_position
-
-    if table.drawn_sample is None or not table.drawn_sample.columns.keys() >= set(names):
-        sampler = PrioritySampler(features, names)
-        drawn = run_pass(table, "scan", names, sampler.draw, sampler.combine)
-        if drawn.rows.weights is None:  # no row takes part
-            return by_position
-        # A row below the threshold was kept by luck, and stands for the like rows that were not.
-        table.drawn_sample = replace(drawn.rows, weights=np.maximum(drawn.rows.weights, drawn.threshold))
-    return table.drawn_sample
+    # A row below the threshold was kept by luck, and stands for the like rows that were not.
+    weights = np.maximum(drawn.rows.weights, drawn.threshold)
+    runner.sample_by_weight = replace(drawn.rows, weights=weights)
+    return runner.sample_by_weight
 
 
-def sample_for_fit(table: Table, features: Sequence[Column]) -> Chunk:
+def sample_for_fit(runner: Runner, features: Sequence[Column]) -> Chunk:
     """Give a representative sample of the clustered columns."""
     names = [column.name for column in features]
-    return representative(sample_of(table, names), table, features, names)
+    return representative(runner.sample(names), runner, features, names)

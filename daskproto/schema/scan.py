@@ -9,9 +9,8 @@ import numpy as np
 from ..arrays import Array
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
-from ..table.passes import run_pass
+from ..table.runner import Runner
 from ..table.sample import pick_sample, sample_rows
-from ..table.table import Table
 from .levels import CountLevels, CountMissing
 from .moments import MeasureNumbers
 from .sampling import representative
@@ -68,28 +67,28 @@ class Scan:
         return added, Chunk.join(samples)
 
 
-def scan(table: Table, measures: Sequence[Measure], weighted: bool = False) -> list[Column]:
+def scan(runner: Runner, measures: Sequence[Measure], weighted: bool = False) -> list[Column]:
     """Give the measured columns with what was found, under the row weights if `weighted`."""
     if not measures:
         return []
-    job = Scan(measures, weighted, sample_rows(table.n_rows))
-    totals, sample = run_pass(table, "scan", job.names, job.measure, job.add)
-    table.sample = table.sample or sample
+    job = Scan(measures, weighted, sample_rows(runner.table.n_rows))
+    totals, sample = runner.run("scan", job.names, job.measure, job.add)
+    runner.offer_sample(sample)
     if not weighted:
         sample = replace(sample, weights=None)
-    elif table.weights is not None:
-        sample = representative(sample, table, [each.column for each in measures], job.names)
-    return finished(measures, totals, sample, table.n_rows)
+    elif runner.table.weights is not None:
+        sample = representative(sample, runner, [each.column for each in measures], job.names)
+    return finished(measures, totals, sample, runner.table.n_rows)
 
 
 def scan_appended(
-    table: Table, measures: Sequence[Measure], sample: Chunk, sampled: Array, n_before: int
+    runner: Runner, measures: Sequence[Measure], sample: Chunk, sampled: Array, n_before: int
 ) -> tuple[list[Column], Chunk]:
     """Add a table's rows to what is known of the columns, and its `sampled` rows to their sample."""
     job = Scan(measures, False, sampled)
-    totals, picked = run_pass(table, "scan", job.names, job.measure, job.add)
+    totals, picked = runner.run("scan", job.names, job.measure, job.add)
     totals, sample = job.add([([each.known() for each in measures], sample), (totals, picked)])
-    return finished(measures, totals, sample, n_before + table.n_rows), sample
+    return finished(measures, totals, sample, n_before + runner.table.n_rows), sample
 
 
 def finished(measures: Sequence[Measure], totals: list[Any], sample: Chunk, n_rows: int) -> list[Column]:

@@ -1,6 +1,7 @@
 """Reading the rows that are to be appended to a store: once, by the store's own types, markers and orders."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,11 +25,12 @@ from ..schema.scan import scan
 from ..table.casting import conform
 from ..table.chunk import Chunk
 from ..table.column import Column, Reason
-from ..table.passes import discard, run_pass
+from ..table.runner import Runner
 from ..table.scheduling import require_visible
 from ..table.schema import Schema
-from ..table.source import Source
+from ..table.source import FileSource
 from ..table.table import Table
+from ..table.tree import discard
 from ..table.values import Kind, decoded, shown
 from .joint_types import any_of, find_text, is_undecided, joint_types
 from .manifest import Given
@@ -42,7 +44,7 @@ TOO_LONG = r"^\s*-?\d{19,}\s*$"
 class Additions(NamedTuple):
     table: Table  # the new rows, whose schema has the types of all rows, and no statistics
     orders: dict[str, pa.Array]  # the levels of each ordered column, over all rows
-    files: dict[str, int]  # the rows of each file or store that they come from
+    files: Mapping[str, int]  # the rows of each file or store that they come from
 
 
 def may_be_codes(stored: Schema, given: Given) -> list[Column]:
@@ -105,7 +107,7 @@ def check_markers(old: Table, markers: dict[str, list[str]]) -> None:
             added[name] = new
     if not added:
         return
-    for name, value in run_pass(old, "scan", list(added), partial(marked_in, added), any_of).items():
+    for name, value in Runner(old).run("scan", list(added), partial(marked_in, added), any_of).items():
         wanted = {name: added[name]}
         raise ValueError(
             f"The store already holds {value!r} as a value of {name!r}, so it would be missing in the new "
@@ -124,7 +126,7 @@ def natural_order(new: Table, name: str, old: list[pa.Array]) -> list[pa.Array]:
     column = new.schema.columns[name]
     if column.kind is not Kind.NUMBER or any(not levels.equals(levels.sort()) for levels in old):
         return []
-    (counted,) = scan(new, [CountLevels(replace(column, ordered=False))])
+    (counted,) = scan(Runner(new), [CountLevels(replace(column, ordered=False))])
     return [levels_of(counted)] if counted.levels else []
 
 
@@ -163,10 +165,10 @@ def spool_chunk(folder: Path, chunk: Chunk) -> None:
     write_part(folder / f"{chunk.number}.arrow", dict(chunk.columns))
 
 
-def spooled(table: Table, scratch: Path) -> Table:
+def spooled(table: Table, scratch: Path, progress: bool) -> Table:
     """Copy a table to `scratch`, since a source may be slow to read, or give its rows in a new order."""
     names = list(table.schema.columns)
-    run_pass(table, "read", names, partial(spool_chunk, scratch), discard)
+    Runner(table, progress=progress).run("read", names, partial(spool_chunk, scratch), discard)
     table.check_unchanged()
     fs = filesystem(scratch)[0]
     places = {name: place for place, name in enumerate(names)}
@@ -174,22 +176,22 @@ def spooled(table: Table, scratch: Path) -> Table:
     lengths = [
         min(table.chunk_rows, table.n_rows - start) for start in range(0, table.n_rows, table.chunk_rows)
     ]
-    source = Source(pieces, lengths, files=table.source.files)
-    return Table(table.schema, source, table.chunk_rows, progress=table.progress)
+    source = FileSource(pieces, lengths, files=table.source.rows_by_file())
+    return Table(table.schema, source, table.chunk_rows)
 
 
 def open_additions(
-    old: Table, given: Given, source: Any, options: dict[str, Any], scratch: Path
+    old: Table, given: Given, source: Any, options: dict[str, Any], scratch: Path, progress: bool
 ) -> Additions:
     """Read new rows into `scratch`, or refuse them if they would change what the `old` ones hold."""
     stored = old.schema
     opened = open_new_rows(stored, given, source, options, scratch)
     check_markers(old, opened.schema.missing)
     orders = joint_orders(stored, opened)
-    files = opened.source.files
-    if opened.source.store:
-        files = {opened.source.store.path: opened.n_rows}
-    new = spooled(replace(opened, schema=opened.schema.only(stored.columns), progress=old.progress), scratch)
+    files = opened.source.rows_by_file()
+    if opened.store:
+        files = {opened.store.path: opened.n_rows}
+    new = spooled(replace(opened, schema=opened.schema.only(stored.columns)), scratch, progress)
 
     types = joint_types(old, new, opened.schema.from_text)
     columns = {}

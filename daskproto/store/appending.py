@@ -23,11 +23,12 @@ from ..schema.roles import assign_roles, still_holds
 from ..schema.scan import measures_kept, scan_appended
 from ..table.chunk import Chunk, Columns
 from ..table.column import Reason, Usage
-from ..table.passes import discard, run_pass
+from ..table.runner import Runner
 from ..table.sample import sample_rows
 from ..table.schema import Schema
-from ..table.source import Source
+from ..table.source import FileSource
 from ..table.table import Table, default_chunk_rows
+from ..table.tree import discard
 from ..table.values import Kind
 from .additions import Additions, open_additions
 from .arrays import Arrays
@@ -57,14 +58,14 @@ def joined(store: Store, first: int, added: Additions, schema: Schema, chunk_row
     """Give a store's rows from `first` on, and then the new ones."""
     new = added.table
     old_files = store.manifest.files
-    new_files = new.source.files
+    new_files = dict(new.source.rows_by_file())
     files = old_files | new_files if old_files and new_files and not old_files.keys() & new_files else {}
-    source = Source(
+    source = FileSource(
         pieces=[Tail(store, first), *new.source.pieces],
         lengths=[store.n_rows - first, *new.source.lengths],
         files=files,
     )
-    return in_order(Table(schema, source, chunk_rows, progress=new.progress), added.orders)
+    return in_order(Table(schema, source, chunk_rows), added.orders)
 
 
 def joined_batches(store: Store, added: Additions) -> list[int]:
@@ -84,7 +85,9 @@ def given_at_ingest(manifest: Manifest) -> Given:
     return Given(categorical, numeric, None if manifest.chunk_rows == default else manifest.chunk_rows, True)
 
 
-def rewrite(store: Store, added: Additions, given: Given, chunk_rows: int, arrays: Arrays) -> None:
+def rewrite(
+    store: Store, added: Additions, given: Given, chunk_rows: int, arrays: Arrays, progress: bool
+) -> None:
     log.info("Writing all of %s again, since the new rows change how it is kept.", store.path)
     old = store.manifest.schema
     table = joined(store, 0, added, added.table.schema, chunk_rows)
@@ -96,8 +99,9 @@ def rewrite(store: Store, added: Additions, given: Given, chunk_rows: int, array
         location=old.location,
         cyclic=old.cyclic,
     )
-    schema = assign_roles(table, choices, given.folding)
-    write_store(table, schema, arrays, store.index is not None, given, joined_batches(store, added))
+    runner = Runner(table, progress=progress)
+    schema = assign_roles(runner, choices, given.folding)
+    write_store(runner, schema, arrays, store.index is not None, given, joined_batches(store, added))
 
 
 def extended_layout(old: dict[str, Stored], schema: Schema) -> dict[str, Stored] | None:
@@ -120,7 +124,7 @@ def write_after(n_chunks: int, write: Any, chunk_rows: int, chunk: Chunk) -> Non
     write(replace(chunk, number=chunk.number + n_chunks, start=chunk.start + n_chunks * chunk_rows))
 
 
-def extend(store: Store, added: Additions, given: Given, arrays: Arrays) -> bool:
+def extend(store: Store, added: Additions, given: Given, arrays: Arrays, progress: bool) -> bool:
     """Write only the chunks that have new rows, if the store can stay as it is laid out."""
     new = added.table
     old, n_rows, chunk_rows = store.manifest, store.n_rows + new.n_rows, store.chunk_rows
@@ -130,7 +134,11 @@ def extend(store: Store, added: Additions, given: Given, arrays: Arrays) -> bool
     sample = Chunk(stored_sample, len(sample_rows(store.n_rows))).take(kept, stored_sample)
     measures = [measure for column in old.schema.columns.values() for measure in measures_kept(column)]
     columns, sample = scan_appended(
-        new, measures, sample, rows[rows >= store.n_rows] - store.n_rows, store.n_rows
+        Runner(new, progress=progress),
+        measures,
+        sample,
+        rows[rows >= store.n_rows] - store.n_rows,
+        store.n_rows,
     )
     schema = replace(
         old.schema.updated(columns),
@@ -158,17 +166,19 @@ def extend(store: Store, added: Additions, given: Given, arrays: Arrays) -> bool
         write_attributes(arrays.fs, index.arrays.path, index.attributes())
     tail = joined(store, n_whole * chunk_rows, added, schema, chunk_rows)
     write = partial(write_chunk, arrays, list(layout.values()), index, chunk_rows)
-    run_pass(tail, "write", list(layout), partial(write_after, n_whole, write, chunk_rows), discard)
+    Runner(tail, progress=progress).run(
+        "write", list(layout), partial(write_after, n_whole, write, chunk_rows), discard
+    )
 
     assert old.blank
-    n_blank = weigh_blank_rows(new, [column.tidied(folding=False) for column in schema.features])
+    n_blank = weigh_blank_rows(Runner(new), [column.tidied(folding=False) for column in schema.features])
     manifest = Manifest(
         id=identity,
         n_rows=n_rows,
         chunk_rows=chunk_rows,
         schema=schema,
         layout=layout,
-        files=tail.source.files,
+        files=dict(tail.source.rows_by_file()),
         blank=BlankRows(old.blank.columns, old.blank.rows + n_blank),
         sample=save_sample(sample, schema, arrays),
         given=given,
@@ -188,8 +198,8 @@ def append(store: Store, source: Any, progress: bool, read_options: dict[str, An
     with building(store.fs, store.root) as folder:
         recover(Path(store.root, "index"))
         check_target(store.fs, store.root, overwrite=True)
-        before = replace(store.table(), progress=progress)
-        added = open_additions(before, given, source, read_options, Path(folder).parents[1])
+        before = store.table()
+        added = open_additions(before, given, source, read_options, Path(folder).parents[1], progress)
         new = added.table
         refuse_repeats(old, replace(before, schema=new.schema), new, added.files)
 
@@ -200,6 +210,6 @@ def append(store: Store, source: Any, progress: bool, read_options: dict[str, An
         )
         extensible = old.sample and old.blank and same_types and chunk_rows == old.chunk_rows
         arrays = Arrays(store.fs, folder, None)
-        if not extensible or not extend(store, added, given, arrays):
-            rewrite(store, added, given, chunk_rows, arrays)
+        if not extensible or not extend(store, added, given, arrays, progress):
+            rewrite(store, added, given, chunk_rows, arrays, progress)
         before.check_unchanged()

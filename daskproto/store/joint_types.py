@@ -12,7 +12,7 @@ from ..io.types import Types, common_type
 from ..table.casting import Inexact, conform
 from ..table.chunk import Chunk
 from ..table.column import Column
-from ..table.passes import run_pass
+from ..table.runner import Runner
 from ..table.table import Table
 from ..table.values import Kind, decoded, kind_of
 
@@ -40,7 +40,7 @@ def find_text(table: Table, patterns: dict[str, str]) -> dict[str, str]:
     """Give, for each column of text that has one, a value that matches its pattern."""
     if not patterns:
         return {}
-    return run_pass(table, "scan", list(patterns), partial(matches_in, patterns), any_of)
+    return Runner(table).run("scan", list(patterns), partial(matches_in, patterns), any_of)
 
 
 def is_undecided(column: Column) -> bool:
@@ -96,7 +96,7 @@ def find_misfits(table: Table, options: dict[str, list[pa.DataType]], as_codes: 
     if not trials:
         return {}
     names = list(dict.fromkeys(column.name for column, _ in trials))
-    return run_pass(table, "scan", names, partial(misfits_in, trials, as_codes), any_of)
+    return Runner(table).run("scan", names, partial(misfits_in, trials, as_codes), any_of)
 
 
 def numbers_as_codes(old: Table, new: Table, spelt_as_read: bool) -> set[str]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -17,7 +18,7 @@ from ..files.staging import recover
 from ..table.chunk import Columns
 from ..table.column import Usage
 from ..table.scheduling import stage_name, task
-from ..table.source import Source
+from ..table.source import FileSource
 from ..table.table import Table
 from ..table.values import decoded, printable
 from .manifest import Manifest, read_attributes
@@ -36,6 +37,14 @@ def stamp_store(fs: Any, path: str, arrays: Sequence[str]) -> str:
     stamp = stamp_files if is_local(fs) else stamp_folders
     identity = (read_attributes(fs, path) or {}).get("id")
     return digest(identity, stamp(fs, [f"{path}/{array}/c" for array in arrays]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreSource(FileSource):
+    store: "Store"
+
+    def catalogue(self) -> "Store":
+        return self.store
 
 
 class Store:
@@ -87,8 +96,8 @@ class Store:
             stamp_store, self.fs, self.root, [stored.array for stored in manifest.layout.values()]
         )
         location = self.root if is_local(self.fs) else None
-        source = Source(
-            [self], [self.n_rows], watch=watch, location=location, files=manifest.files, store=self
+        source = StoreSource(
+            [self], [self.n_rows], watch=watch, path=location, files=manifest.files, store=self
         )
         return Table(manifest.schema, source)
 
@@ -120,6 +129,10 @@ class Store:
             return stored.decode(values, self.arrays.read(stored.mask, *rows) if stored.mask else None)
         except ValueError as error:
             raise OSError(f"Chunk {number} of {stored.array!r} in {self.path} is damaged: {error}") from None
+
+    def count_blank_rows(self, names: Sequence[str]) -> float | None:
+        blank = self.manifest.blank
+        return blank.rows if blank and blank.columns == list(names) else None
 
     def read_sample(self) -> Columns:
         """Give the columns of the sample that the store keeps; none, in format 1."""

@@ -4,7 +4,7 @@ A store lists how many rows each file or append gave it. A new file is compared 
 own length, so an ingest needs to hash nothing.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ def same_rows(old: Table, old_run: Run, new: Table, new_run: Run) -> bool:
     return True
 
 
-def refuse_repeats(manifest: Manifest, old: Table, new: Table, files: dict[str, int]) -> None:
+def refuse_repeats(manifest: Manifest, old: Table, new: Table, files: Mapping[str, int]) -> None:
     """Refuse any of the `files` that make up `new` whose rows `old` holds. The two have the same types."""
     paths = {run: path for run, path in zip(runs_of(list(files.values())), files, strict=True) if run.length}
     old_runs = stored_runs(manifest, {run.length for run in paths})

@@ -23,11 +23,11 @@ from ..schema.repeats import announce_repeated_key
 from ..schema.roles import assign_roles
 from ..schema.scan import measures_kept, scan
 from ..table.chunk import Chunk
-from ..table.passes import discard, run_pass
-from ..table.sample import sample_of
+from ..table.runner import Runner
 from ..table.scheduling import require_visible
 from ..table.schema import Schema
 from ..table.table import Table, check_chunk_rows
+from ..table.tree import discard
 from ..table.values import Kind, decoded
 from .arrays import Arrays
 from .index import StoredIndex
@@ -52,18 +52,18 @@ def storable(schema: Schema) -> Schema:
     return schema.only(name for name in schema.columns if name not in unfit)
 
 
-def count_blank_rows(table: Table, schema: Schema) -> BlankRows:
+def count_blank_rows(runner: Runner, schema: Schema) -> BlankRows:
     """Count for the default roles, which spares their fits a pass."""
     features = [column.tidied(folding=False) for column in schema.features]
-    return BlankRows([column.name for column in features], weigh_blank_rows(table, features))
+    return BlankRows([column.name for column in features], weigh_blank_rows(runner, features))
 
 
 def sampled_names(schema: Schema) -> list[str]:
     return [name for name, column in schema.columns.items() if not column.personal]
 
 
-def write_sample(table: Table, schema: Schema, arrays: Arrays) -> SampleFile | None:
-    return save_sample(sample_of(table, names), schema, arrays) if (names := sampled_names(schema)) else None
+def write_sample(runner: Runner, schema: Schema, arrays: Arrays) -> SampleFile | None:
+    return save_sample(runner.sample(names), schema, arrays) if (names := sampled_names(schema)) else None
 
 
 def save_sample(sample: Chunk, schema: Schema, arrays: Arrays) -> SampleFile:
@@ -94,7 +94,8 @@ def write_chunk(
         index.write(chunk_rows, chunk, codes)
 
 
-def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: StoredIndex | None) -> None:
+def write_chunks(runner: Runner, arrays: Arrays, layout: list[Stored], index: StoredIndex | None) -> None:
+    table = runner.table
     chunk_rows = min(table.chunk_rows, table.n_rows)
     for stored in layout:
         arrays.create(
@@ -105,8 +106,7 @@ def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: Stor
     if index:
         index.create(table.n_rows, chunk_rows)
     names = [stored.column.name for stored in layout] + (index.names if index else [])
-    run_pass(
-        table,
+    runner.run(
         "write" if layout else "index",
         names,
         partial(write_chunk, arrays, layout, index, chunk_rows),
@@ -119,30 +119,31 @@ def write_chunks(table: Table, arrays: Arrays, layout: list[Stored], index: Stor
 
 def batches_of(table: Table) -> list[int]:
     """Give the rows of each file that a table is made of, by which an append knows a file again."""
-    if table.source.store:
-        return table.source.store.manifest.batch_lengths
-    return list(table.source.files.values()) or [table.n_rows]
+    if isinstance(table.store, Store):
+        return table.store.manifest.batch_lengths
+    return list(table.source.rows_by_file().values()) or [table.n_rows]
 
 
 def write_store(
-    table: Table, schema: Schema, arrays: Arrays, indexed: bool, given: Given, batches: list[int]
+    runner: Runner, schema: Schema, arrays: Arrays, indexed: bool, given: Given, batches: list[int]
 ) -> None:
-    schema = schema.updated(scan(table, [CountMissing(schema.columns[name]) for name in schema.key]))
+    table = runner.table
+    schema = schema.updated(scan(runner, [CountMissing(schema.columns[name]) for name in schema.key]))
     layout, identity = lay_out(schema), uuid.uuid4().hex
     index = (
         StoredIndex.plan(arrays.under("index"), identity, layout.values(), schema.location)
         if indexed
         else None
     )
-    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, arrays)
-    write_chunks(table, arrays, list(layout.values()), index)
+    blank, sample = count_blank_rows(runner, schema), write_sample(runner, schema, arrays)
+    write_chunks(runner, arrays, list(layout.values()), index)
     manifest = Manifest(
         id=identity,
         n_rows=table.n_rows,
         chunk_rows=min(table.chunk_rows, table.n_rows),
         schema=schema,
         layout=layout,
-        files=table.source.files if len(table.source.files) > 1 else {},
+        files=dict(table.source.rows_by_file()) if len(table.source.rows_by_file()) > 1 else {},
         blank=blank,
         sample=sample,
         given=given,
@@ -220,16 +221,18 @@ def ingest(
     )
     with building(fs, root) as folder:
         table = open_table(source, choices, read_options, Path(folder).parents[1] if is_local(fs) else None)
-        if table.source.location and Path(table.source.location).resolve().is_relative_to(home):
+        source_path = table.source.local_path()
+        if source_path and Path(source_path).resolve().is_relative_to(home):
             raise ValueError(
                 f"The source lies in {root}, so overwriting would delete it. Choose another path."
             )
-        table = replace(table, chunk_rows=chunk_rows or table.chunk_rows, progress=progress, keeping=True)
+        table = replace(table, chunk_rows=chunk_rows or table.chunk_rows)
+        runner = Runner(table, progress=progress, keep_chunks=True)
         choices = choices.resolved(table.schema)
-        announce_repeated_key(table, choices.key)
-        schema = storable(assign_roles(table, choices, fold_levels))
+        announce_repeated_key(runner, choices.key)
+        schema = storable(assign_roles(runner, choices, fold_levels))
         given = Given(choices.categorical, choices.numeric, chunk_rows and int(chunk_rows), bool(fold_levels))
-        write_store(table, schema, Arrays(fs, folder, storage), index, given, batches_of(table))
+        write_store(runner, schema, Arrays(fs, folder, storage), index, given, batches_of(table))
         if is_local(fs):
             check_target(fs, root, overwrite)
     return Store(path, storage)
@@ -239,12 +242,13 @@ def measure_again(store: Store, progress: bool) -> None:
     """Bring a store's statistics and sample up to date with its arrays, which zarr may have edited."""
     old = store.manifest
     store.manifest = replace(old, blank=None, sample=None)
-    table, columns = replace(store.table(), progress=progress), old.schema.columns.values()
+    runner = Runner(store.table(), progress=progress)
+    columns = old.schema.columns.values()
     measures = [measure for column in columns if not column.personal for measure in measures_kept(column)]
-    schema = old.schema.updated(scan(table, measures))
+    schema = old.schema.updated(scan(runner, measures))
     layout = {name: stored.with_statistics(schema.columns[name]) for name, stored in old.layout.items()}
     schema = schema.updated(stored.column for stored in layout.values())
-    blank, sample = count_blank_rows(table, schema), write_sample(table, schema, store.arrays)
+    blank, sample = count_blank_rows(runner, schema), write_sample(runner, schema, store.arrays)
     store.manifest = replace(old, schema=schema, layout=layout, blank=blank, sample=sample)
     folder = f"{store.root}/{SAMPLE}"
     outdated = f"{folder}/{old.sample.name}" if old.sample and old.sample != sample else None
@@ -276,4 +280,4 @@ def build_index(store: Store, progress: bool = False) -> None:
             index := StoredIndex.plan(arrays, manifest.id, manifest.layout.values(), manifest.schema.location)
         ):
             raise ValueError(f"No column of {store.path} has a role, so there is nothing to index.")
-        write_chunks(replace(store.table(), progress=progress), arrays, [], index)
+        write_chunks(Runner(store.table(), progress=progress), arrays, [], index)

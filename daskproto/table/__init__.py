@@ -1,1 +1,1 @@
-"""A table as equal chunks of columns, and the one way to make a pass over it."""
+"""A table as equal chunks of columns, and the runner that makes passes over it."""

@@ -38,6 +38,9 @@ class Chunk:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"memo": {}}
 
+    def has_columns(self, names: Iterable[str]) -> bool:
+        return self.columns.keys() >= set(names)
+
     def take(self, rows: Array, names: Iterable[str]) -> "Chunk":
         """Pick rows, given in order and counted from the chunk's start."""
         if len(rows) == self.n_rows:

@@ -1,24 +1,19 @@
-"""Where a table's rows are: in pieces of any size, out of which tasks read whole chunks."""
+"""Where a table's rows are, and what can be done with them there.
+
+A source holds its rows in *pieces* of any size, such as row groups or partitions. The table cuts its own
+chunks out of those, so that no result depends on how a file happened to be written.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
-
-import numpy as np
-import pyarrow as pa
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
 
 from ..arrays import Array
-from .casting import Inexact, conform
-from .chunk import Chunk, Columns
-from .scheduling import require_visible
-from .values import as_numbers, concatenate, value_type
+from .chunk import Columns
+from .scheduling import shared, task
 
-if TYPE_CHECKING:
-    from ..store.reading import Store
-
-Weights = Array | str | None  # a weight for each row, or a column's name
-Converter = Callable[[pa.Array], pa.Array]
+Watch = Callable[[], str]  # gives a stamp that changes whenever the rows may have
 
 
 class Piece(Protocol):
@@ -26,116 +21,150 @@ class Piece(Protocol):
         """Yield the columns of rows `start` to `stop`, in batches of any size."""
 
 
+class Catalogue(Protocol):
+    """What a store worked out when it was written, which spares a fit some passes."""
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def chunk_rows(self) -> int: ...
+
+    def read_sample(self) -> Columns:
+        """Give the columns of the sample that it keeps, which may be none."""
+
+    def count_blank_rows(self, names: Sequence[str]) -> float | None:
+        """Give the number of rows with no value in these columns, if that is known."""
+
+
+def never_changed() -> str:
+    return ""
+
+
 @dataclass(frozen=True)
 class Source:
-    pieces: Sequence[Any]  # each a Piece, or each a Delayed that gives one
-    lengths: Sequence[int]
-    in_memory: bool = False
-    delayed: bool = False
-    seekable: bool = True  # a piece can start reading at any row
-    remote: bool = False  # each piece has `fetch(names)`, which gives a piece that needs no download
-    watch: Callable[[], str] = str  # gives a stamp that changes whenever the rows may have
-    location: str | None = None  # a local path that workers have to see
-    files: dict[str, int] = field(default_factory=dict)  # the rows of each file, in order
-    own_names: dict[str, str] = field(default_factory=dict)  # the pieces' name for a renamed column
-    converters: Mapping[str, tuple[Converter, ...]] = field(default_factory=dict)  # by the pieces' name
-    frame: Any = None  # a Dask DataFrame, whose order may change from pass to pass
-    store: "Store | None" = None
+    """Pieces that any task can read, from any row on. Each subclass says how it differs from that."""
+
+    pieces: Sequence[Any]  # each a Piece, unless `piece_tasks` makes one of it
+    lengths: Sequence[int]  # the rows of each
+
+    def is_in_memory(self) -> bool:
+        """Tell whether the rows are in this process, so that sending them to workers would not pay."""
+        return False
+
+    def can_seek(self) -> bool:
+        """Tell whether a piece can start at any row, without decoding those before it."""
+        return True
+
+    def keeps_order(self) -> bool:
+        """Tell whether every pass gets the rows in the same order."""
+        return True
+
+    def rows_by_file(self) -> Mapping[str, int]:
+        return {}
+
+    def local_path(self) -> str | None:
+        """Give a path that workers have to see."""
+        return None
+
+    def watcher(self) -> Watch:
+        """Give a function that tells when the rows change. It is small enough to send to a worker."""
+        return never_changed
+
+    def catalogue(self) -> Catalogue | None:
+        return None
+
+    def piece_tasks(self, names: Sequence[str]) -> Sequence[Any] | None:
+        """Give a Dask task for each piece, if a piece has to be computed or fetched before it is read."""
+        return None
+
+    def for_workers(self) -> Self:
+        """Give what a task needs of the source, once it has its pieces."""
+        return self
+
+    def map_own_parts(self, work: Callable[["Source"], Array]) -> Any:
+        """Give a result for each row in the source's own shape, or None if that is a plain array.
+
+        `work` takes some of the rows, as a source in memory.
+        """
+        return None
 
     @property
     def eager(self) -> bool:
         """Whether results by row are computed at once. For a file they are lazy, even if it is read whole."""
-        return self.in_memory and not self.files
+        return self.is_in_memory() and not self.rows_by_file()
 
     @property
     def title(self) -> str:
         """The name of the store or the files, without the folders that a shared report should not show."""
-        names = [os.path.basename(path) for path in ([self.store.root] if self.store else self.files)]
-        return f"{names[0]} and {len(names) - 1:,} more files" if len(names) > 2 else " and ".join(names)
-
-    def column(self, batch: Columns, name: str) -> pa.Array:
-        """Take one of the table's columns out of what a piece gave."""
-        own = self.own_names.get(name, name)
-        array = batch[own]
-        for convert in self.converters.get(own, ()):
-            array = convert(conform(array, value_type(array.type)))
-        return array
+        catalogue = self.catalogue()
+        paths = [catalogue.path.rstrip("/")] if catalogue else self.rows_by_file()
+        names = [os.path.basename(path) for path in paths]
+        if len(names) > 2:
+            return f"{names[0]} and {len(names) - 1:,} more files"
+        return " and ".join(names)
 
 
-def checked_weights(weights: Array, start: int) -> Array:
-    if not (valid := (weights >= 0) & (weights < np.inf)).all():
-        row = int(valid.argmin())
-        raise ValueError(
-            f"Row weights must be finite and not negative, but row {start + row:,} has {weights[row]}."
-        )
-    return weights
+@dataclass(frozen=True)
+class MemorySource(Source):
+    def is_in_memory(self) -> bool:
+        return True
 
 
-class Reader:
-    """Reads some columns of a source as chunks. All the tasks of a pass share one."""
+@dataclass(frozen=True, kw_only=True)
+class FileSource(Source):
+    """Rows in files or in a folder, which may change between passes."""
 
-    def __init__(
-        self, source: Source, types: dict[str, pa.DataType], chunk_rows: int, weights: Weights
-    ) -> None:
-        self.source, self.types, self.chunk_rows, self.weights = source, types, chunk_rows, weights
-        self.edges = np.cumsum([0, *source.lengths])
+    files: Mapping[str, int] = field(default_factory=dict)  # the rows of each, in order
+    watch: Watch = never_changed
+    path: str | None = None  # one of them, if they are local and workers read them
 
-    def rows_of(self, chunks: range) -> range:
-        return range(chunks.start * self.chunk_rows, min(chunks.stop * self.chunk_rows, int(self.edges[-1])))
+    def rows_by_file(self) -> Mapping[str, int]:
+        return self.files
 
-    def pieces_of(self, chunks: range) -> list[int]:
-        rows = self.rows_of(chunks)
-        spanned = range(self.edges.searchsorted(rows.start, "right") - 1, self.edges.searchsorted(rows.stop))
-        return [piece for piece in spanned if self.source.lengths[piece]]
+    def local_path(self) -> str | None:
+        return self.path
 
-    def fetch(self, place: int) -> Piece:
-        source = self.source
-        return source.pieces[place].fetch([source.own_names.get(name, name) for name in self.types])
+    def watcher(self) -> Watch:
+        return self.watch
 
-    def typed(self, batch: Columns, name: str) -> pa.Array:
-        try:
-            return conform(self.source.column(batch, name), self.types[name])
-        except Inexact as error:
-            raise ValueError(
-                f"No one type holds the values of {name!r} from all parts of the table: {error}. "
-                "Give the column the same type in every file or partition."
-            ) from None
 
-    def batches(self, rows: range, piece: Piece, edge: int, length: int) -> Iterator[Columns]:
-        """Read what a piece has of `rows`, under the table's names and types. It starts at row `edge`."""
-        source, start, stop = self.source, max(rows.start - edge, 0), min(rows.stop - edge, length)
-        for batch in piece.read([source.own_names.get(name, name) for name in self.types], start, stop):
-            yield {name: self.typed(batch, name) for name in self.types}
-            start += len(next(iter(batch.values())))
-        if start != stop:
-            raise OSError(f"The source changed while it was being read, near row {edge + start:,}.")
+@dataclass(frozen=True, kw_only=True)
+class LoadedFileSource(FileSource):
+    """Files that had to be read whole."""
 
-    def chunks(self, chunks: range, pieces: Mapping[int, Piece] | None = None) -> Iterator[Chunk]:
-        """Read consecutive chunks. A delayed or remote source's `pieces` come computed, by their numbers."""
-        if self.source.location:
-            require_visible(self.source.location)
-        rows, number = self.rows_of(chunks), chunks.start
-        held: list[Columns] = []
-        row = rows.start  # the next to be read
-        for place in self.pieces_of(chunks):
-            piece = pieces[place] if pieces else self.source.pieces[place]
-            for batch in self.batches(rows, piece, int(self.edges[place]), self.source.lengths[place]):
-                first, stop = row, row + len(next(iter(batch.values())))
-                while row < stop:
-                    end = min((number + 1) * self.chunk_rows, rows.stop)
-                    part = slice(row - first, min(end, stop) - first)
-                    whole = part == slice(0, stop - first)
-                    held.append(batch if whole else {name: array[part] for name, array in batch.items()})
-                    row = min(end, stop)
-                    if row == end:
-                        yield self.assemble(number, end, held)
-                        held, number = [], number + 1
+    def is_in_memory(self) -> bool:
+        return True
 
-    def assemble(self, number: int, stop: int, batches: list[Columns]) -> Chunk:
-        columns = {name: concatenate([batch[name] for batch in batches]) for name in self.types}
-        start, weights = number * self.chunk_rows, self.weights
-        if isinstance(weights, str):
-            weights = checked_weights(as_numbers(columns[weights], weights), start)
-        elif weights is not None:
-            weights = weights[start:stop]
-        return Chunk(columns, stop - start, weights, number, start)
+
+@dataclass(frozen=True, kw_only=True)
+class SequentialFileSource(FileSource):
+    """Files whose pieces are decoded from their start, such as row groups."""
+
+    def can_seek(self) -> bool:
+        return False
+
+
+def fetch_piece(pieces: Sequence[Any], place: int, names: Sequence[str]) -> Piece:
+    return pieces[place].fetch(names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoteFileSource(SequentialFileSource):
+    """Each piece has `fetch(names)`, so that one which two tasks need is downloaded once."""
+
+    def piece_tasks(self, names: Sequence[str]) -> Sequence[Any]:
+        pieces = shared(self.pieces)
+        shared_names = shared(names)
+        return [task("read", fetch_piece, pieces, place, shared_names) for place in range(len(self.pieces))]
+
+
+@dataclass(frozen=True)
+class DaskSource(Source):
+    """Each piece is a Dask task that gives one."""
+
+    def piece_tasks(self, names: Sequence[str]) -> Sequence[Any]:
+        return self.pieces
+
+    def for_workers(self) -> Self:
+        return replace(self, pieces=())

@@ -1,9 +1,21 @@
-"""How uneven some row weights are."""
+"""Checking row weights, and measuring how uneven they are."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from ..arrays import Array
+import numpy as np
+
+from ..arrays import Floats
+
+
+def checked_weights(weights: Floats, first_row: int) -> Floats:
+    valid = (weights >= 0) & (weights < np.inf)
+    if not valid.all():
+        row = int(valid.argmin())
+        raise ValueError(
+            f"Row weights must be finite and not negative, but row {first_row + row:,} has {weights[row]}."
+        )
+    return weights
 
 
 class WeightSums(NamedTuple):
@@ -14,7 +26,7 @@ class WeightSums(NamedTuple):
     heaviest: float
 
     @classmethod
-    def of(cls, weights: Array) -> Self:
+    def of(cls, weights: Floats) -> Self:
         return cls(float(weights.sum()), float((weights**2).sum()), float(weights.max(initial=0)))
 
     @classmethod

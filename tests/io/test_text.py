@@ -12,8 +12,9 @@ import pytest
 from daskproto.io.opening import open_table
 from daskproto.io.text import splitting
 from daskproto.schema.choices import Choices
-from daskproto.table.passes import join_lists, run_pass
+from daskproto.table.runner import Runner
 from daskproto.table.schema import Convention, Schema
+from daskproto.table.tree import join_lists
 
 PENGUINS_PATH = Path(__file__).parents[2] / "data" / "penguins.csv"
 PENGUINS = PENGUINS_PATH.read_text()
@@ -38,7 +39,7 @@ def read(parse):
         schema = pa.schema({name: column.type for name, column in table.schema.columns.items()})
         if not table.n_rows:
             return schema.empty_table()
-        parts = run_pass(table, "read", schema.names, lambda chunk: [pa.table(chunk.columns)], join_lists)
+        parts = Runner(table).run("read", schema.names, lambda chunk: [pa.table(chunk.columns)], join_lists)
         return pa.concat_tables(part.cast(schema) for part in parts)
 
     return read

@@ -1,3 +1,4 @@
+import dask.dataframe
 import numpy as np
 import pytest
 from dask.diagnostics import Profiler, ProgressBar
@@ -6,8 +7,8 @@ from dask.utils import key_split
 import daskproto as dp
 from daskproto.io.opening import open_table
 from daskproto.schema.choices import Choices
-from daskproto.table.passes import run_pass
-from daskproto.table.sample import sample_of, sample_rows
+from daskproto.table.runner import Runner
+from daskproto.table.sample import sample_rows
 from daskproto.table.table import Table
 from tests.tables import blobs
 
@@ -16,7 +17,7 @@ FRAME = blobs(20_000)
 
 def opened(source, chunk_rows):
     table = open_table(source, Choices(), {})
-    return Table(table.schema, table.source, chunk_rows)
+    return Runner(Table(table.schema, table.source, chunk_rows))
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -41,7 +42,7 @@ def test_the_tree_is_fixed_however_the_source_is_cut(n_chunks, group_rows):
     level = [[number] for number in range(n_chunks)]
     while len(level) > 1:
         level = [level[first : first + 8] for first in range(0, len(level), 8)]
-    assert run_pass(opened("t.parquet", 100), "scan", ["x0"], lambda chunk: [chunk.number], list) == level[0]
+    assert opened("t.parquet", 100).run("scan", ["x0"], lambda chunk: [chunk.number], list) == level[0]
 
 
 @pytest.mark.parametrize("n_rows", [1, 8192, 8193, 100_000, 10**10])
@@ -60,14 +61,20 @@ def test_the_sample_is_spread_and_survives_appending(n_rows):
 
 def test_the_sample_does_not_depend_on_chunks_and_a_store_keeps_it():
     expected = FRAME.iloc[sample_rows(20_000)]
-    for table in (
+    for runner in (
         opened(FRAME, 700),
         opened(FRAME, 20_000),
         stored := opened(dp.ingest(FRAME, "store"), 999),
     ):
-        columns = sample_of(table, ["x0", "c0"]).columns
+        columns = runner.sample(["x0", "c0"]).columns
         assert (columns["x0"].to_pylist(), columns["c0"].to_pylist()) == (
             list(expected["x0"]),
             list(expected["c0"]),
         )
     assert stored.n_passes == 0
+
+
+def test_a_dask_frame_of_delayed_values_in_several_chunks():
+    parts = [dask.delayed(FRAME[first : first + 300][["x0", "x1"]]) for first in (0, 300)]
+    frame = dask.dataframe.from_delayed(parts, verify_meta=False)
+    assert dp.KPrototypes(2, chunk_rows=50).fit(frame).sizes_.sum() == 600

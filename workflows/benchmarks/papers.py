@@ -15,6 +15,7 @@ from daskproto.solver.layouts import index_block
 from daskproto.solver.lloyd import Rules, lloyd
 from daskproto.solver.pruning import PrunedRows, Pruning
 from daskproto.solver.rows import Method
+from daskproto.table.runner import Runner
 
 from .measuring import best, race, scratch, show, target, warm_up
 from .workloads import kinds, noise, planted, public, spatial
@@ -41,7 +42,7 @@ def compare(frame: pd.DataFrame, k: int, cell_rows: int = 256, **objective: Any)
     ).fit(frame)
     encoder = start._model.objective.encoder
     block, prototypes = (
-        encoder.pack(from_pandas(frame, Choices()).head(encoder.names, len(frame))),
+        encoder.pack(Runner(from_pandas(frame, Choices())).head(encoder.names, len(frame))),
         from_frame(start.prototypes_, encoder),
     )
     layout = index_block(block, encoder.metric, cell_rows)

@@ -13,9 +13,10 @@ from ...schema.choices import Choices
 from ...schema.markers import unmarked
 from ...table.chunk import Chunk
 from ...table.column import Column
-from ...table.passes import join_lists, run_pass
+from ...table.runner import Runner
 from ...table.schema import Convention
 from ...table.table import Table
+from ...table.tree import join_lists
 from ...table.values import Kind, decoded, kind_of
 from . import spelling
 from .evidence import Evidence, add_evidence, survey
@@ -130,18 +131,19 @@ def rows_holding(name: str, value: str, chunk: Chunk) -> list[int]:
 
 
 def locate_row(table: Table, name: str, value: str) -> str:
-    rows = run_pass(table, "scan", [name], partial(rows_holding, name, value), join_lists)
+    rows = Runner(table).run("scan", [name], partial(rows_holding, name, value), join_lists)
     return f"holds {value[:60]!r} in row {rows[0]:,}"
 
 
 def type_text(table: Table, choices: Choices, given: Spelling, locate: Locate | None = None) -> Table:
     """Type the text of a table whose reader has not gathered the evidence already."""
     names = [name for name, column in table.schema.columns.items() if is_undeclared(column, choices)]
-    if table.source.store:  # its types are settled, unless a model or the user says otherwise
+    if table.store:  # its types are settled, unless a model or the user says otherwise
         names = [name for name in names if wanted_kind(name, choices)]
     if not names or not table.n_rows:
         return table
-    first = table.head(names, FIRST_ROWS).columns
+    runner = Runner(table)
+    first = runner.head(names, FIRST_ROWS).columns
     markers = {name: choices.markers(name) for name in names}
     markers = {
         name: marks
@@ -150,5 +152,6 @@ def type_text(table: Table, choices: Choices, given: Spelling, locate: Locate | 
     }
     if not markers:
         return table
-    found = run_pass(table, "scan", list(markers), partial(survey_chunk, markers), add_evidence)
+    found = runner.run("scan", list(markers), partial(survey_chunk, markers), add_evidence)
+    table = replace(table, opening_passes=runner.n_passes)
     return with_typing(table, decide(found, choices, given, locate or partial(locate_row, table)), choices)

@@ -16,7 +16,7 @@ from ...schema.choices import Choices
 from ...table.chunk import Columns
 from ...table.scheduling import compute_call
 from ...table.schema import Schema
-from ...table.source import Source
+from ...table.source import FileSource
 from ...table.table import Table
 from ..frames import ArrowPiece
 from ..headers import FileDialect
@@ -86,7 +86,7 @@ def from_text(
     large = sum(map(fs.size, paths)) > LARGEST_PARSED_HERE
     typing, parts = compute_call("parse", parser.parse) if large else parser.parse()
     spool = Spool(parser, scratch)
-    source = Source(
+    source = FileSource(
         [SpooledPiece(spool, part.path.name) for of_file in parts for part in of_file],
         [part.n_rows for of_file in parts for part in of_file],
         watch=watch,

@@ -1,0 +1,144 @@
+"""Dask graphs over a table's chunks. One task reads a *span* of chunks, and works on them at once."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .chunk import Chunk
+from .reader import Reader
+from .scheduling import shared, stage_name, task
+from .source import Piece
+from .table import Table
+from .tree import FAN_IN, Node, Reduction
+
+KeptChunks = dict[int, Chunk]  # by their numbers
+SpanWork = Callable[[range, Iterator[Chunk]], Array]
+
+
+def spans_of(table: Table) -> list[range]:
+    """Give the chunks of each task: one, or all those that start in a piece that cannot seek."""
+    firsts = np.arange(table.n_chunks)
+    if not table.source.can_seek():
+        piece_stops = np.cumsum(table.source.lengths)
+        first_pieces = piece_stops.searchsorted(firsts * table.chunk_rows, "right")
+        _, firsts = np.unique(first_pieces, return_index=True)
+    return [range(first, stop) for first, stop in pairwise([*firsts.tolist(), table.n_chunks])]
+
+
+@dataclass(frozen=True)
+class SpanJob:
+    """What all the tasks of a graph share: how to read each span, and what to make of it."""
+
+    reader: Reader
+    spans: list[range]
+    kept: KeptChunks | None  # only for a table in memory, whose tasks run in this process
+    work: SpanWork
+
+    def chunks(self, span: range, pieces: Mapping[int, Piece] | None) -> Iterator[Chunk]:
+        if self.kept is None:
+            yield from self.reader.chunks(span, pieces)
+            return
+        number = span.start  # rows in memory can seek, so the span is one chunk
+        if number not in self.kept or not self.kept[number].has_columns(self.reader.types):
+            (self.kept[number],) = self.reader.chunks(span, pieces)
+        yield self.kept[number]
+
+
+def run_span(
+    job: SpanJob, pieces: Mapping[int, Piece] | None = None, block_id: tuple[int, ...] = (0,)
+) -> Array:
+    """Run one task. Dask passes `block_id`, which is the span's place."""
+    span = job.spans[block_id[0]]
+    return job.work(span, job.chunks(span, pieces))
+
+
+def span_tasks(stage: str, job: SpanJob, shared_job: Any, piece_tasks: Sequence[Any]) -> list[Any]:
+    """Give a task for each span, which waits for the pieces that it reads."""
+    tasks = []
+    for place, span in enumerate(job.spans):
+        pieces = {piece: piece_tasks[piece] for piece in job.reader.pieces_of(span)}
+        tasks.append(task(stage, run_span, shared_job, pieces, (place,)))
+    return tasks
+
+
+def span_array(stage: str, shared_job: Any, lengths: Sequence[int], empty: Array) -> Any:
+    """Give an array with a block for each span. Dask builds that far faster than as many single tasks."""
+    import dask.array
+
+    chunks = (tuple(lengths), *((width,) for width in empty.shape[1:]))
+    return dask.array.map_blocks(
+        run_span, shared_job, name=stage_name(stage), chunks=chunks, meta=empty, dtype=empty.dtype
+    )
+
+
+def boxed(nodes: list[Node]) -> Array:
+    """Make a list the one value of an array's block."""
+    box = np.empty(1, object)
+    box[0] = nodes
+    return box
+
+
+def reduce_span(reduction: Reduction[Any], span: range, chunks: Iterator[Chunk]) -> Array:
+    return boxed(reduction.of_chunks(span, chunks))
+
+
+def merge_boxes(reduction: Reduction[Any], *boxes: Array) -> Array:
+    return boxed(reduction.climb(node for box in boxes for node in box[0]))
+
+
+class ReductionGraph(NamedTuple):
+    root: Any  # a task that gives a box with the tree's root
+    leaves: list[Any]  # the spans' tasks, for a progress bar to follow
+
+
+def reduction_graph(
+    table: Table, stage: str, names: Sequence[str], reduction: Reduction[Any], kept: KeptChunks | None
+) -> ReductionGraph:
+    work = partial(reduce_span, reduction)
+    job = SpanJob(reader=table.reader(names), spans=spans_of(table), kept=kept, work=work)
+    piece_tasks = table.source.piece_tasks(job.reader.piece_names)
+    if piece_tasks is None:
+        boxes = span_array(stage, shared(job), [1] * len(job.spans), np.empty(0, object))
+        leaves = list(boxes.to_delayed(optimize_graph=False))
+    else:
+        leaves = span_tasks(stage, job, shared(job), piece_tasks)
+
+    merge_stage = "merge" if stage == "map" else "sum"  # as the dashboard shows it
+    merge = partial(task, merge_stage, merge_boxes, shared(reduction))
+    level = leaves
+    while len(level) > 1:
+        level = [merge(*level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
+    return ReductionGraph(level[0], leaves)
+
+
+def rows_of_span(work: Callable[[Chunk], Array], span: range, chunks: Iterator[Chunk]) -> Array:
+    parts = [work(chunk) for chunk in chunks]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def lazy_rows(
+    table: Table, stage: str, names: Sequence[str], work: Callable[[Chunk], Array], empty: Array
+) -> Any:
+    """Give a Dask array of `work`'s result for each row. It raises if the source has changed by then."""
+    import dask.array
+
+    if not table.n_rows:
+        return dask.array.from_array(empty)
+    job = SpanJob(
+        reader=table.reader(names), spans=spans_of(table), kept=None, work=partial(rows_of_span, work)
+    )
+    checked_job = table.if_unchanged(job)
+    lengths = [len(job.reader.rows_of(span)) for span in job.spans]
+    piece_tasks = table.source.piece_tasks(job.reader.piece_names)
+    if piece_tasks is None:
+        return span_array(stage, checked_job, lengths, empty)
+    blocks = [
+        dask.array.from_delayed(span_task, (length, *empty.shape[1:]), meta=empty)
+        for span_task, length in zip(span_tasks(stage, job, checked_job, piece_tasks), lengths, strict=True)
+    ]
+    return dask.array.concatenate(blocks)
