@@ -17,7 +17,7 @@ from ..schema.markers import with_markers
 from ..schema.orders import with_orders
 from ..schema.part_orders import with_common_orders
 from ..store.manifest import read_attributes
-from ..store.reading import Store
+from ..store.reading import StoredTable
 from ..table.source import FileSource
 from ..table.table import Table
 from . import arrays, frames
@@ -67,7 +67,7 @@ def paths_in(data: Any) -> list[Any]:
 
 def local_inputs(data: Any) -> list[str]:
     """Give a table's local files, folders and patterns, as absolute paths."""
-    paths = [data.path] if isinstance(data, Store) else paths_in(data)
+    paths = [data.path] if isinstance(data, StoredTable) else paths_in(data)
     return [filesystem(path)[1] for path in paths if local_name(path) is not None]
 
 
@@ -97,7 +97,7 @@ def read_paths(
     address, direct_options = without_cache(given[0], options.storage)
     direct_fs = filesystem(address, direct_options)[0]
     if one_folder and read_attributes(direct_fs, first):
-        return Store(given[0], options.storage).table(), None
+        return StoredTable(given[0], options.storage).table(), None
     if one_folder and any(info_of(fs, f"{first}/{name}") for name in ("zarr.json", ".zgroup")):
         import zarr
 
@@ -121,7 +121,7 @@ def read_object(data: Any, choices: Choices) -> Table:
         data = pd.DataFrame(data)
     if isinstance(data, pd.DataFrame):
         return frames.from_pandas(data, choices)
-    if isinstance(data, Store):
+    if isinstance(data, StoredTable):
         return data.table()
     if library == "xarray" and hasattr(data, "data_vars"):
         return arrays.from_xarray(data, choices)

@@ -15,7 +15,7 @@ from ..solver.layouts import Layout, by_cell, code_bits
 from ..solver.pruning import PrunedRows, Pruning
 from ..solver.rows import Indexed, Method, Rows
 from ..store.index import StoredIndex, stale
-from ..store.reading import Store
+from ..store.reading import StoredTable
 from ..table.chunk import Chunk
 from ..table.table import Table
 
@@ -23,7 +23,7 @@ from ..table.table import Table
 def usable_index(table: Table, encoder: Encoder) -> StoredIndex | None:
     """Give the store's index if it has these chunks, and every column as it is now read."""
     store = table.unconverted_store
-    if not isinstance(store, Store) or min(table.chunk_rows, table.n_rows) != store.chunk_rows:
+    if not isinstance(store, StoredTable) or min(table.chunk_rows, table.n_rows) != store.chunk_rows:
         return None
     if not (index := StoredIndex.open(store)):
         return None

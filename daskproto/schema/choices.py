@@ -115,6 +115,10 @@ class Choices:
         found["ordered"], found["cyclic"] = orders_and_periods(ordered, cyclic)
         return cls(**found, only_columns=given.get("columns") is not None, fitted=fitted)
 
+    def with_kinds_of(self, schema: Schema) -> "Choices":
+        """Declare the kinds of column that a store or a model remembers."""
+        return replace(self, cyclic=schema.cyclic, location=schema.location)
+
     def with_missing(self, given: Any) -> "Choices":
         """Add the read option: markers for every column, or by column."""
         if isinstance(given, Mapping):

@@ -49,7 +49,7 @@ class Additions(NamedTuple):
 
 def may_be_codes(stored: Schema, given: Given) -> list[Column]:
     """Give the columns that are numbers only because their values so far looked like numbers."""
-    declared = {*given.numeric, *stored.cyclic, *stored.location}
+    declared = {*given.numeric, *stored.declared_columns}
     return [
         column
         for name, column in stored.columns.items()
@@ -147,7 +147,7 @@ def joint_orders(stored: Schema, new: Table) -> dict[str, pa.Array]:
         if not parts:
             continue
         orders[name] = merged_levels(parts, name)
-        if old and name in stored.cyclic and len(orders[name]) != len(old[0]):
+        if old and name in stored.declared_columns and len(orders[name]) != len(old[0]):
             raise ValueError(
                 f"The new rows add levels to the circle {name!r}, which changes its period. "
                 "Ingest all the rows again."

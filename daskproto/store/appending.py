@@ -35,7 +35,7 @@ from .arrays import Arrays
 from .index import StoredIndex
 from .layout import Stored, lay_out
 from .manifest import BlankRows, Given, Manifest, write_attributes
-from .reading import Store
+from .reading import StoredTable
 from .repeats import refuse_repeats
 from .target import building, check_target
 from .writing import batches_of, save_sample, write_chunk, write_store
@@ -47,14 +47,14 @@ log = logging.getLogger("daskproto")
 class Tail:
     """A store's rows from `first` on."""
 
-    store: Store
+    store: StoredTable
     first: int
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
         return self.store.read(names, self.first + start, self.first + stop)
 
 
-def joined(store: Store, first: int, added: Additions, schema: Schema, chunk_rows: int) -> Table:
+def joined(store: StoredTable, first: int, added: Additions, schema: Schema, chunk_rows: int) -> Table:
     """Give a store's rows from `first` on, and then the new ones."""
     new = added.table
     old_files = store.manifest.files
@@ -68,7 +68,7 @@ def joined(store: Store, first: int, added: Additions, schema: Schema, chunk_row
     return in_order(Table(schema, source, chunk_rows), added.orders)
 
 
-def joined_batches(store: Store, added: Additions) -> list[int]:
+def joined_batches(store: StoredTable, added: Additions) -> list[int]:
     return store.manifest.batch_lengths + batches_of(added.table)
 
 
@@ -86,7 +86,7 @@ def given_at_ingest(manifest: Manifest) -> Given:
 
 
 def rewrite(
-    store: Store, added: Additions, given: Given, chunk_rows: int, arrays: Arrays, progress: bool
+    store: StoredTable, added: Additions, given: Given, chunk_rows: int, arrays: Arrays, progress: bool
 ) -> None:
     log.info("Writing all of %s again, since the new rows change how it is kept.", store.path)
     old = store.manifest.schema
@@ -96,9 +96,7 @@ def rewrite(
         categorical=given.categorical,
         numeric=given.numeric,
         ignore=[name for name, column in old.columns.items() if column.reason is Reason.LEFT_OUT],
-        location=old.location,
-        cyclic=old.cyclic,
-    )
+    ).with_kinds_of(old)
     runner = Runner(table, progress=progress)
     schema = assign_roles(runner, choices, given.folding)
     write_store(runner, schema, arrays, store.index is not None, given, joined_batches(store, added))
@@ -124,7 +122,7 @@ def write_after(n_chunks: int, write: Any, chunk_rows: int, chunk: Chunk) -> Non
     write(replace(chunk, number=chunk.number + n_chunks, start=chunk.start + n_chunks * chunk_rows))
 
 
-def extend(store: Store, added: Additions, given: Given, arrays: Arrays, progress: bool) -> bool:
+def extend(store: StoredTable, added: Additions, given: Given, arrays: Arrays, progress: bool) -> bool:
     """Write only the chunks that have new rows, if the store can stay as it is laid out."""
     new = added.table
     old, n_rows, chunk_rows = store.manifest, store.n_rows + new.n_rows, store.chunk_rows
@@ -188,7 +186,7 @@ def extend(store: Store, added: Additions, given: Given, arrays: Arrays, progres
     return True
 
 
-def append(store: Store, source: Any, progress: bool, read_options: dict[str, Any]) -> None:
+def append(store: StoredTable, source: Any, progress: bool, read_options: dict[str, Any]) -> None:
     if not is_local(store.fs):
         raise ValueError(
             f"{store.path} is on an object store, which cannot append safely. Append to a local copy."

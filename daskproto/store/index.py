@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..arrays import Array, allocate
+from ..features.kinds import leading_columns
 from ..solver.kernels.index import CELL_ROWS, Index, describe_cells, index_rows
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from .layout import Stored
-from .reading import Store
+from .reading import StoredTable
 
 if TYPE_CHECKING:
     from .arrays import Arrays
@@ -36,21 +37,21 @@ class StoredIndex:
     store: str  # the id of the store that it was built from
     numbers: list[Column]
     categories: list[Stored]
-    location: list[str]  # if there is one it outweighs the other columns, so the cells follow it alone
+    leading: list[str]  # if there is one it outweighs the other columns, so the cells follow it alone
     cell_rows: int = CELL_ROWS
 
     @classmethod
     def plan(
-        cls, arrays: "Arrays", store: str, layout: Iterable[Stored], location: list[str]
+        cls, arrays: "Arrays", store: str, layout: Iterable[Stored], leading: list[str]
     ) -> "StoredIndex | None":
         numbers = [
             each.column for each in layout if each.column.clustered_as(Usage.NUMERIC) and each.column.moments
         ]
         categories = [each for each in layout if each.column.clustered_as(Usage.CATEGORICAL)]
-        return cls(arrays, store, numbers, categories, location) if numbers or categories else None
+        return cls(arrays, store, numbers, categories, leading) if numbers or categories else None
 
     @classmethod
-    def open(cls, store: Store) -> "StoredIndex | None":
+    def open(cls, store: StoredTable) -> "StoredIndex | None":
         if (saved := store.index) is None:
             return None
         if saved.get("store") != store.manifest.id:
@@ -65,7 +66,7 @@ class StoredIndex:
             store.manifest.id,
             numbers,
             categories,
-            store.manifest.schema.location,
+            leading_columns(store.manifest.schema),
             saved["cell_rows"],
         )
 
@@ -98,7 +99,7 @@ class StoredIndex:
         """Give the same index, for the store as it is after an append."""
         numbers = [layout[column.name].column for column in self.numbers]
         categories = [layout[each.column.name] for each in self.categories]
-        return StoredIndex(arrays, store, numbers, categories, self.location, self.cell_rows)
+        return StoredIndex(arrays, store, numbers, categories, self.leading, self.cell_rows)
 
     def lengths(self, n_rows: int, chunk_rows: int) -> dict[str, int]:
         """Give the length of each array that the index has."""
@@ -129,7 +130,7 @@ class StoredIndex:
             for each in self.categories
         ]
         pairs = list(zip(numbers, self.numbers, strict=True))
-        axes = [(values, column) for values, column in pairs if column.name in self.location] or pairs
+        axes = [(values, column) for values, column in pairs if column.name in self.leading] or pairs
         if self.lies_in_cells(axes):
             index = describe_cells(np.arange(chunk.n_rows, dtype=np.uint32), numbers, codes, self.cell_rows)
         else:

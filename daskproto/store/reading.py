@@ -41,13 +41,13 @@ def stamp_store(fs: Any, path: str, arrays: Sequence[str]) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class StoreSource(FileSource):
-    store: "Store"
+    store: "StoredTable"
 
-    def catalogue(self) -> "Store":
+    def catalogue(self) -> "StoredTable":
         return self.store
 
 
-class Store:
+class StoredTable:
     """A table in a zarr group, as `ingest` wrote it.
 
     Attributes
@@ -101,7 +101,7 @@ class Store:
         )
         return Table(manifest.schema, source)
 
-    def append(self, source: Any, progress: bool = False, **read_options: Any) -> "Store":
+    def append(self, source: Any, progress: bool = False, **read_options: Any) -> "StoredTable":
         """Add rows with the same columns, and extend the index. Gives this store, which then has them.
 
         They are all added or none is. Whatever opened the store before has to open it again.
@@ -109,7 +109,7 @@ class Store:
         from .appending import append
 
         append(self, source, progress, read_options)
-        vars(self).update(vars(Store(self.root)))
+        vars(self).update(vars(StoredTable(self.root)))
         return self
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
@@ -165,7 +165,7 @@ class Store:
         store = self.table().if_unchanged(self)
         divisions = (*range(0, self.n_rows, self.chunk_rows), self.n_rows - 1)
         with dask.config.set({"dataframe.convert-string": False}):
-            parts = [task("read", Store.partition, store, number) for number in range(self.n_chunks)]
+            parts = [task("read", StoredTable.partition, store, number) for number in range(self.n_chunks)]
             return dask.dataframe.from_delayed(
                 parts, self.partition(0).iloc[:0], divisions, verify_meta=False
             )
@@ -224,12 +224,12 @@ class Store:
         )
 
 
-def read_block(name: str, dtype: np.dtype, store: Store, block_id: tuple[int]) -> np.ndarray:
+def read_block(name: str, dtype: np.dtype, store: StoredTable, block_id: tuple[int]) -> np.ndarray:
     values = decoded(store.read_column(name, block_id[0]))
     return values.to_numpy(zero_copy_only=False).astype(dtype, copy=False)
 
 
-def open_store(path: str | os.PathLike[str], storage_options: dict[str, Any] | None = None) -> Store:
+def open_store(path: str | os.PathLike[str], storage_options: dict[str, Any] | None = None) -> StoredTable:
     """Open a store that `ingest` wrote.
 
     Parameters
@@ -246,4 +246,4 @@ def open_store(path: str | os.PathLike[str], storage_options: dict[str, Any] | N
     >>> dp.open_store("birds.zarr").roles["island"]
     'categorical'
     """
-    return Store(path, storage_options)
+    return StoredTable(path, storage_options)

@@ -12,6 +12,7 @@ from typing import Any
 import google_crc32c
 import pyarrow as pa
 
+from ..features.kinds import leading_columns
 from ..files.paths import filesystem, info_of, is_local, without_cache
 from ..files.staging import prepare_to_replace, recover, staging
 from ..io.listing import protect
@@ -33,7 +34,7 @@ from .arrays import Arrays
 from .index import StoredIndex
 from .layout import Stored, lay_out
 from .manifest import BlankRows, Given, Manifest, SampleFile, write_attributes, write_file
-from .reading import SAMPLE, Store
+from .reading import SAMPLE, StoredTable
 from .target import building, check_index_target, check_target
 
 log = logging.getLogger("daskproto")
@@ -119,7 +120,7 @@ def write_chunks(runner: Runner, arrays: Arrays, layout: list[Stored], index: St
 
 def batches_of(table: Table) -> list[int]:
     """Give the rows of each file that a table is made of, by which an append knows a file again."""
-    if isinstance(table.store, Store):
+    if isinstance(table.store, StoredTable):
         return table.store.manifest.batch_lengths
     return list(table.source.rows_by_file().values()) or [table.n_rows]
 
@@ -131,7 +132,7 @@ def write_store(
     schema = schema.updated(scan(runner, [CountMissing(schema.columns[name]) for name in schema.key]))
     layout, identity = lay_out(schema), uuid.uuid4().hex
     index = (
-        StoredIndex.plan(arrays.under("index"), identity, layout.values(), schema.location)
+        StoredIndex.plan(arrays.under("index"), identity, layout.values(), leading_columns(schema))
         if indexed
         else None
     )
@@ -169,7 +170,7 @@ def ingest(
     fold_levels: bool = True,
     progress: bool = False,
     **read_options: Any,
-) -> Store:
+) -> StoredTable:
     """Write a table as a zarr store, from which fits need no scan and no parsing.
 
     Parameters
@@ -235,10 +236,10 @@ def ingest(
         write_store(runner, schema, Arrays(fs, folder, storage), index, given, batches_of(table))
         if is_local(fs):
             check_target(fs, root, overwrite)
-    return Store(path, storage)
+    return StoredTable(path, storage)
 
 
-def measure_again(store: Store, progress: bool) -> None:
+def measure_again(store: StoredTable, progress: bool) -> None:
     """Bring a store's statistics and sample up to date with its arrays, which zarr may have edited."""
     old = store.manifest
     store.manifest = replace(old, blank=None, sample=None)
@@ -259,7 +260,7 @@ def measure_again(store: Store, progress: bool) -> None:
         store.fs.rm_file(outdated)
 
 
-def build_index(store: Store, progress: bool = False) -> None:
+def build_index(store: StoredTable, progress: bool = False) -> None:
     """Measure a store's columns again, and give it a new index in place of any that it has.
 
     Examples
@@ -277,7 +278,9 @@ def build_index(store: Store, progress: bool = False) -> None:
         arrays = Arrays(store.fs, folder, store.arrays.storage_options)
         manifest = store.manifest
         if not (
-            index := StoredIndex.plan(arrays, manifest.id, manifest.layout.values(), manifest.schema.location)
+            index := StoredIndex.plan(
+                arrays, manifest.id, manifest.layout.values(), leading_columns(manifest.schema)
+            )
         ):
             raise ValueError(f"No column of {store.path} has a role, so there is nothing to index.")
         write_chunks(Runner(store.table(), progress=progress), arrays, [], index)

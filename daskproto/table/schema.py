@@ -41,6 +41,11 @@ class Schema:
         return [column for column in self.columns.values() if not column.reason]
 
     @property
+    def declared_columns(self) -> set[str]:
+        """The columns that the user gave a kind of their own, such as a circle."""
+        return {*self.cyclic, *self.location}
+
+    @property
     def roles(self) -> dict[Any, str]:
         return {self.alias(name): column.role for name, column in self.columns.items()}
 
