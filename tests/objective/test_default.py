@@ -98,7 +98,12 @@ def given_weights():
 
 
 def one_column():
-    return Case(customers()[["spend"]])
+    """Its modes would raise its weight, if there were another column to compare it with."""
+    return Case(pd.DataFrame({"x": np.r_[bell(200), bell(100) + 10]}))
+
+
+def two_columns():
+    return Case(customers()[["hour", "plan"]], {"cyclic": {"hour": 24}})
 
 
 def a_location_alone():
@@ -144,7 +149,7 @@ def faint_modes():
     """Two modes that draw apart, so that the factor for modes passes 0.5 and 1 in small steps."""
     rng = np.random.default_rng(8)
     columns = {}
-    for gap in np.linspace(3.3, 3.7, 21):
+    for gap in np.linspace(3.3, 4.0, 36):
         columns[f"gap {gap:.2f}"] = rng.permutation(np.r_[bell(200), bell(200) + gap])
     # Related columns, beside which the others have little relevance.
     common = rng.normal(size=400)
@@ -167,6 +172,8 @@ def tied_values():
         values = bell(600)
         values[220 : 220 + tied] = 0
         related[f"{tied} tied"] = values[order]
+    # Three quartiles with bins of their own make the most bins, and missing must still have another.
+    related["ratings"] = np.repeat([1, 2, 3, 4, np.nan], [140, 140, 140, 100, 80])[order]
     related["rough copy"] = bell(600)[order] + rng.normal(size=600)
     return Case(pd.DataFrame({name: rng.permutation(values) for name, values in columns.items()} | related))
 
@@ -228,6 +235,7 @@ CASES = [
     fractional_row_weights,
     given_weights,
     one_column,
+    two_columns,
     a_location_alone,
     tails,
     wild_values,
