@@ -1,6 +1,12 @@
 """The kinds of column."""
 
+from typing import Any
+
 from ..table.schema import Schema
+
+
+def schema_from_json(saved: dict[str, Any]) -> Schema:
+    return Schema.from_json(saved)
 
 
 def leading_columns(schema: Schema) -> list[str]:

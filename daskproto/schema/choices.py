@@ -135,6 +135,10 @@ class Choices:
         """Tell whether the user says that a column is clustered as a number."""
         return name in self.numeric or name in self.cyclic or name in self.location
 
+    def needs_numbers(self, name: str) -> bool:
+        """Tell whether a column's text has to be numbers, and not durations or levels."""
+        return name in (*self.numeric, *self.location, *self.sample_weight)
+
     def matched(self, match: Callable[[Any, str], str | None]) -> "Choices":
         """Replace each column by the name that `match` finds for it and its option."""
         found: dict[str, Any] = {}
