@@ -1,1 +1,1 @@
-"""One reader for each kind of source."""
+"""Sources of rows. `opening.py` opens any of them, with the reader that `registry.py` gives for it."""

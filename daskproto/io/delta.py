@@ -1,13 +1,17 @@
 """Delta tables: their log says which Parquet files hold the present rows."""
 
-from collections.abc import Collection
 from typing import Any
 
+from pyarrow.dataset import get_partition_keys
+
 from ..files.paths import is_local
+from ..table.schema import Schema
 from ..table.table import Table
 from .formats import extra_library
 from .listing import natural_order
-from .parquet import from_parquet
+from .parquet import inspect_file, row_group_source
+from .request import Files, Folder, Request
+from .types import pandas_types
 
 # What deltalake calls each of s3fs's options.
 S3_OPTIONS = {
@@ -21,6 +25,7 @@ S3_OPTIONS = {
 
 
 def delta_options(storage_options: dict[str, Any]) -> dict[str, str]:
+    """Give fsspec's storage options as deltalake takes them."""
     given = storage_options | storage_options.get("client_kwargs", {})
     options = {theirs: str(given[ours]) for ours, theirs in S3_OPTIONS.items() if given.get(ours)}
     if options.get("aws_endpoint_url", "").startswith("http://"):
@@ -28,16 +33,25 @@ def delta_options(storage_options: dict[str, Any]) -> dict[str, str]:
     return options
 
 
-def from_delta(fs: Any, root: str, storage_options: dict[str, Any], named: Collection[Any]) -> Table:
+def read_delta(folder: Folder, request: Request) -> Table:
+    root = folder.path
     deltalake = extra_library("deltalake", f"{root} is a Delta table, which")
-    from pyarrow.dataset import get_partition_keys
-
+    fs, storage_options = folder.uncached()
     address = root if is_local(fs) else fs.unstrip_protocol(root)
     try:
-        table = deltalake.DeltaTable(address, storage_options=delta_options(storage_options))
+        table = deltalake.DeltaTable(address, storage_options=delta_options(storage_options or {}))
         dataset = table.to_pyarrow_dataset()
     except deltalake.exceptions.DeltaError as error:
         raise ValueError(f"The Delta table {root} cannot be read: {error} Export it as Parquet.") from None
+
+    # A column that was added to the table later is missing throughout the older files.
+    all_missing = dict.fromkeys(dataset.schema.names)
     fragments = sorted(dataset.get_fragments(), key=lambda fragment: natural_order(fragment.path))
-    files = {f"{root}/{each.path}": get_partition_keys(each.partition_expression) for each in fragments}
-    return from_parquet(fs, files, named, dataset.schema)
+    partitions = {
+        f"{root}/{fragment.path}": all_missing | get_partition_keys(fragment.partition_expression)
+        for fragment in fragments
+    }
+    files = Files(fs=fs, root=root, partitions=partitions, show_path=folder.show_path)
+    named = request.choices.named
+    contents = {path: inspect_file(files, path, named) for path in files.paths}
+    return Table(Schema.of(pandas_types(dataset.schema, named)), row_group_source(files, contents))

@@ -3,19 +3,25 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
+from fsspec import AbstractFileSystem
 from fsspec.utils import glob_translate
 
 from ..files.paths import info_of, is_local, local_output
 from ..table.values import first_few
-from .formats import Format, format_by_name, format_of
+from .registry import TEXT, FileReader, reader_by_magic, reader_by_suffix
+from .request import Files, Partition, ShowPath
 
 log = logging.getLogger("daskproto")
-HIDDEN = re.compile(r"(^|/)([._]|~\$)[^/=]*(/|$)|\.sas7bcat$")  # also Excel's locks and SAS's labels
+
+# Passed over in silence: names that start with . or _ and are no `name=value` folders, Excel's
+# locks, and SAS's catalogues of labels.
+HIDDEN = re.compile(r"(^|/)([._]|~\$)[^/=]*(/|$)|\.sas7bcat$")
+# Passed over with a notice: the documents, pictures and code that people keep beside their data.
 NO_TABLE = re.compile(
     r"(^|/)(readme|licen[cs]e)(\.txt)?$"
     r"|\.(md|rst|pdf|docx|html?|png|jpe?g|svg|json|ya?ml|toml|ini|log|crc|md5|sha256|names|py|ipynb|r|sh|sql)$",
@@ -26,6 +32,12 @@ VERSIONED = {
     "_delta_log": "a Delta table. Give that folder alone",
     ".hoodie": "a Hudi table. Export it as plain Parquet",
 }
+# The end of a path that lies below such a table's own folder: its partitions, or its log.
+BELOW_VERSIONED = re.compile(r"(/[^/]*=[^/]*)*(/_delta_log|/\.hoodie(/.*)?)?$")
+# What follows `name=` in the folder of the rows that have no value.
+MISSING_PARTITIONS = ("", "__HIVE_DEFAULT_PARTITION__")
+# Numbers in names are padded to this many digits, which hold any 64-bit count or time.
+SORTED_DIGITS = 20
 
 
 class File(NamedTuple):
@@ -34,110 +46,152 @@ class File(NamedTuple):
 
 
 def natural_order(path: str) -> str:
-    """Sort part.2 before part.10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
+    """Give a key that sorts part.2 before part.10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(SORTED_DIGITS), path)
 
 
 def pattern_root(pattern: str) -> str:
+    """Give the folder above a pattern's first wildcard."""
     return re.split(r"[^/]*[*?\[]", pattern)[0].rstrip("/")
 
 
-def refuse_versioned(fs: Any, root: str, found: Sequence[str]) -> None:
-    """Refuse files in, above or below a table whose own log says which of them count."""
-    beside = f"{root.removesuffix('/data')}/metadata"  # Iceberg keeps its log beside its data folder
-    logs = fs.ls(beside, detail=False) if root.endswith("/data") and info_of(fs, beside) else []
-    if any(re.search(r"/metadata/[^/]*\.metadata\.json$", path) for path in (*found, *logs)):
+def refuse_iceberg(fs: AbstractFileSystem, root: str, found: Collection[str]) -> None:
+    paths = list(found)
+    if root.endswith("/data"):  # Iceberg keeps its log beside its data folder
+        log_folder = f"{root.removesuffix('/data')}/metadata"
+        if info_of(fs, log_folder):
+            paths += fs.ls(log_folder, detail=False)
+    if any(re.search(r"/metadata/[^/]*\.metadata\.json$", path) for path in paths):
         raise ValueError(f"{root} holds an Iceberg table. Export it as plain Parquet.")
-    folders = {root} | {path.rpartition("/")[0] for path in found}
-    folders = {re.sub(r"(/[^/]*=[^/]*)*(/_delta_log|/\.hoodie(/.*)?)?$", "", folder) for folder in folders}
+
+
+def refuse_versioned(fs: AbstractFileSystem, root: str, found: Collection[str]) -> None:
+    """Refuse files in, above or below a table whose own log says which of them count."""
+    refuse_iceberg(fs, root, found)
+    parents = {path.rpartition("/")[0] for path in found}
+    folders = {BELOW_VERSIONED.sub("", folder) for folder in (root, *parents)}
     for folder in sorted(folders):
-        for mark, what in VERSIONED.items():
-            if info_of(fs, f"{folder}/{mark}"):
+        for marker, what in VERSIONED.items():
+            if info_of(fs, f"{folder}/{marker}"):
                 raise ValueError(f"{folder} is {what}, since some of its files may hold deleted rows.")
 
 
-def list_files(fs: Any, path: str) -> list[File]:
-    """Give the files that a file, folder or pattern stands for."""
-    kind = info_of(fs, path).get("type")
-    if kind == "file":
-        return [File(path, path)]
-    root, matches = (path, [path]) if kind else (pattern_root(path), fs.glob(path))
-    found = {name: info for match in matches for name, info in fs.find(match, detail=True).items()}
-    if not found and not kind:
-        raise FileNotFoundError(f"{path} does not exist.")
-    refuse_versioned(fs, root, list(found))
-    visible = sorted((name for name in found if not HIDDEN.search(name[len(root) :])), key=natural_order)
-    named = {name for name in visible if format_by_name(name)}
-    visible = [name for name in visible if name in named or found[name]["size"]]  # not markers of folders
-    if skipped := [name for name in visible if NO_TABLE.search(name)]:
+def possible_tables(root: str, sizes: Mapping[str, int]) -> list[str]:
+    """Give, in order, those of the files below `root` that could hold rows."""
+    visible = [path for path in sizes if not HIDDEN.search(path[len(root) :])]
+    # Object stores mark folders with empty files. One that is named as a table is left for its reader.
+    visible = [path for path in visible if sizes[path] or reader_by_suffix(path)]
+    visible.sort(key=natural_order)
+    skipped = [path for path in visible if NO_TABLE.search(path)]
+    if skipped:
         log.warning("Skipped files that hold no table: %s.", first_few(skipped))
-    tables = [name for name in visible if not NO_TABLE.search(name)]
-    unknown = [name for name in tables if name not in named and not format_of(fs, name)]
-    if len(tables) == len(unknown):
+    return [path for path in visible if not NO_TABLE.search(path)]
+
+
+def list_files(fs: AbstractFileSystem, given: str) -> dict[File, FileReader]:
+    """Give the files that a file, folder or pattern stands for, each with its reader."""
+    kind = info_of(fs, given).get("type")
+    if kind == "file":
+        return {File(given, given): reader_by_suffix(given) or reader_by_magic(fs, given) or TEXT}
+    if kind:
+        root = given
+        matches = [given]
+    else:
+        root = pattern_root(given)
+        matches = fs.glob(given)
+    sizes = {path: info["size"] for match in matches for path, info in fs.find(match, detail=True).items()}
+    if not sizes and not kind:
+        raise FileNotFoundError(f"{given} does not exist.")
+    refuse_versioned(fs, root, sizes)
+
+    files = {}
+    unknown = []
+    for path in possible_tables(root, sizes):
+        reader = reader_by_suffix(path) or reader_by_magic(fs, path)
+        if reader:
+            files[File(path, root)] = reader
+        else:
+            unknown.append(path)
+    if not files:
         raise ValueError(
-            f"{path} is not a store, and holds no Parquet, CSV or other file that is named as a table."
+            f"{given} is not a store, and holds no Parquet, CSV or other file that is named as a table."
         )
     if unknown:
         raise ValueError(
-            f"{path} holds files that are not named as tables: {first_few(unknown)}. "
+            f"{given} holds files that are not named as tables: {first_few(unknown)}. "
             "Rename or move them, or give a pattern that matches only the table's files."
         )
-    return [File(name, root) for name in tables]
+    return files
 
 
-def list_table(fs: Any, paths: Sequence[str]) -> tuple[Format, list[File]]:
-    """List several files, folders or patterns as one table, which has one format and each file once."""
-    files = [file for path in paths for file in list_files(fs, path)]
-    seen: set[str] = set()
-    for file in files:
-        if file.path in seen:
-            raise ValueError(f"{file.path} is given twice, so its rows would count twice.")
-        seen.add(file.path)
-    by_format: dict[Format, list[str]] = {}
-    for path, root in files:
-        # A file without a suffix that a folder gave is already known to be Parquet.
-        form = (format_of(fs, path) or Format.TEXT) if path == root else format_by_name(path)
-        by_format.setdefault(form or Format.PARQUET, []).append(path)
+def only_reader(readers: Mapping[str, FileReader]) -> FileReader:
+    """Give the one reader that all these paths have."""
+    by_format: dict[str, list[str]] = {}
+    for path, reader in readers.items():
+        by_format.setdefault(reader.name, []).append(path)
     if len(by_format) > 1:
-        kinds = " and ".join(f"{form} files ({first_few(paths)})" for form, paths in by_format.items())
+        kinds = " and ".join(f"{name} files ({first_few(paths)})" for name, paths in by_format.items())
         raise ValueError(f"The table mixes {kinds}. Give a pattern that matches one kind.")
-    root = os.path.commonprefix([f"{file.root}/" for file in files]).rpartition("/")[0]
-    return next(iter(by_format)), [File(file.path, root) for file in files]
+    return next(iter(readers.values()))
 
 
-def partition_values(files: Sequence[File]) -> list[dict[str, str | None]]:
-    """Read each file's `name=value` folders, as text that is then typed like any other."""
-    found = [
-        {unquote(name): unquote(value) for name, value in re.findall(r"([^/=]+)=([^/]*)/", path[len(root) :])}
-        for path, root in files
-    ]
-    names, nothing = (
-        dict.fromkeys(name for values in found for name in values),
-        ("", "__HIVE_DEFAULT_PARTITION__"),
-    )
-    return [
-        {name: None if values.get(name, "") in nothing else values[name] for name in names}
-        for values in found
-    ]
+def list_table(fs: AbstractFileSystem, given: Sequence[str], show_path: ShowPath) -> tuple[FileReader, Files]:
+    """List several files, folders or patterns as one table, which has one format and each file once."""
+    readers: dict[str, FileReader] = {}
+    roots = set()
+    for each in given:
+        for file, reader in list_files(fs, each).items():
+            if file.path in readers:
+                raise ValueError(f"{file.path} is given twice, so its rows would count twice.")
+            readers[file.path] = reader
+            roots.add(f"{file.root}/")
+    # The common prefix may end in the middle of a name.
+    root = os.path.commonprefix(list(roots)).rpartition("/")[0]
+    values = partition_values([File(path, root) for path in readers])
+    partitions = dict(zip(readers, values, strict=True))
+    return only_reader(readers), Files(fs=fs, root=root, partitions=partitions, show_path=show_path)
 
 
-def shown_path(fs: Any, path: str, given: Any) -> str:
+def named_folders(file: File) -> Partition:
+    """Read the `name=value` folders between a file and its root."""
+    found: Partition = {}
+    for name, quoted in re.findall(r"([^/=]+)=([^/]*)/", file.path[len(file.root) :]):
+        value = unquote(quoted)
+        found[unquote(name)] = None if value in MISSING_PARTITIONS else value
+    return found
+
+
+def partition_values(files: Sequence[File]) -> list[Partition]:
+    """Give each file a value for every name in any file's folders, as text that is typed like any other."""
+    partitions = [named_folders(file) for file in files]
+    names = dict.fromkeys(name for partition in partitions for name in partition)
+    return [{name: partition.get(name) for name in names} for partition in partitions]
+
+
+def shown_path(fs: AbstractFileSystem, path: str, given: str) -> str:
     """Spell a listed file's path as the user did: an address, absolute, or from the working folder."""
     if not is_local(fs):
         return fs.unstrip_protocol(path)
-    return path if os.path.isabs(os.path.expanduser(given)) else Path(os.path.relpath(path)).as_posix()
+    if os.path.isabs(os.path.expanduser(given)):
+        return path
+    return Path(os.path.relpath(path)).as_posix()
 
 
 def would_be_listed(output: Path, given: str) -> bool:
     """Tell whether a folder or pattern would take in a file or folder at `output`."""
+    if os.path.isfile(given):
+        return False
     folder = given if os.path.isdir(given) else pattern_root(given)
-    if os.path.isfile(given) or not output.is_relative_to(root := Path(folder).resolve()):
+    root = Path(folder).resolve()
+    if not output.is_relative_to(root):
         return False
     within = PurePosixPath(output.relative_to(root).as_posix())
     if NO_TABLE.search(within.name) or HIDDEN.search("/".join(within.parts)):
         return False
-    pattern = glob_translate(given[len(folder) :].strip("/") or "**")
-    return any(re.match(pattern, str(part)) for part in (within, *within.parents[:-1]))
+    wildcards = given[len(folder) :].strip("/")
+    pattern = glob_translate(wildcards or "**")
+    # A folder that matches brings all that is below it. The last parent is the root itself.
+    return any(re.match(pattern, str(path)) for path in (within, *within.parents[:-1]))
 
 
 def protect(inputs: Sequence[str], path: str | os.PathLike[str]) -> None:

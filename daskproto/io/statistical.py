@@ -5,100 +5,131 @@ import io
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from fsspec import AbstractFileSystem
 
+from ..errors import Message, Option
 from ..files.paths import info_of, is_local
-from ..schema.choices import Choices
 from ..table.table import Table
-from .formats import check_whole, extra_library
-from .frames import to_arrow
-from .listing import File, partition_values
+from .formats import extra_library
+from .pieces import in_one_array, to_arrow
+from .request import Files, Request
 from .types import check_same_names
-from .value_labels import Labels, Variable, with_labels
-from .whole import ColumnArrays, from_whole
+from .value_labels import ValueLabels, Variable, with_labels
+from .whole import FileColumns, check_whole, from_whole
 
-READERS = {
+# pyreadstat's function for each suffix.
+FUNCTIONS = {
     ".sav": "read_sav",
     ".zsav": "read_sav",
     ".por": "read_por",
     ".dta": "read_dta",
     ".sas7bdat": "read_sas7bdat",
+    ".sas7bcat": "read_sas7bcat",  # the catalogue of a SAS file's labels
     ".xpt": "read_xport",
 }
-DAY = pd.Timedelta(days=1)
-# Formats that also serve to show a full date as its time of day. Such dates count from 1960,
-# so a value of over a year is taken for one.
+# Display formats that also serve to show a full date as its time of day.
 CLOCK_FORMATS = ("%tc", "TOD", "TIMEAMPM")
+# Such dates count from 1960, so under those formats a value of over a year is taken for one.
 LONGEST_CLOCK_DURATION = pd.Timedelta(days=366)
 
+Metadata = Any  # pyreadstat's record of a file's variables; the library may not be installed
 
-def format_name(form: str) -> str:
+
+@dataclass(frozen=True)
+class StatisticalFile:
+    fs: AbstractFileSystem
+    path: str
+    encoding: str | None
+
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(self.path)[1].lower()
+
+    def read(self, **options: Any) -> tuple[pd.DataFrame, Metadata]:
+        """Call pyreadstat with these options. A file that it cannot read is a ValueError."""
+        pyreadstat = extra_library("pyreadstat", f"Reading {self.path}")
+        function = getattr(pyreadstat, FUNCTIONS[self.suffix])
+        if self.encoding:
+            options["encoding"] = self.encoding
+        file = self.path if is_local(self.fs) else io.BytesIO(self.fs.cat_file(self.path))
+        try:
+            return function(file, **options)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+            message = Message(f"{self.path} cannot be read as a {self.suffix} file ({error}).")
+            if "cod" in str(error):  # as in "encoding", "codec" and "decode"
+                message = Message(message, " Pass its encoding, such as ", Option("encoding", "cp1252"), ".")
+            raise ValueError(message) from None
+
+
+def format_name(sas_format: str) -> str:
     """Take the width off a SAS format, as in SEXF8. or SEXF8.2. No name ends in a digit."""
-    return re.sub(r"\d*(\.\d*)?$", "", form).upper()
+    return re.sub(r"\d*(\.\d*)?$", "", sas_format).upper()
 
 
-def catalog_labels(catalog: Mapping[str, Labels], formats: Mapping[str, str]) -> dict[str, Labels]:
+def catalog_labels(catalog: Mapping[str, ValueLabels], formats: Mapping[str, str]) -> dict[str, ValueLabels]:
     """Give each SAS variable the labels of its format."""
-    by_name = {format_name(form): labels for form, labels in catalog.items()}
-    return {variable: by_name.get(format_name(form), {}) for variable, form in formats.items()}
+    by_name = {format_name(sas_format): labels for sas_format, labels in catalog.items()}
+    return {variable: by_name.get(format_name(sas_format), {}) for variable, sas_format in formats.items()}
+
+
+def labels_by_variable(file: StatisticalFile, metadata: Metadata) -> Mapping[str, ValueLabels]:
+    """SAS keeps its labels in a catalogue beside the file. The others keep them within it."""
+    catalog_path = f"{os.path.splitext(file.path)[0]}.sas7bcat"
+    if file.suffix != ".sas7bdat" or not info_of(file.fs, catalog_path):
+        return metadata.variable_value_labels
+    _, catalog = replace(file, path=catalog_path).read()
+    return catalog_labels(catalog.value_labels, metadata.variable_to_label)
 
 
 def holds_times(values: pd.Series) -> bool:
+    """Tell whether a column holds times of day."""
     if values.dtype != object:
         return False
     first = values.first_valid_index()
     return first is not None and isinstance(values[first], datetime.time)
 
 
-def with_whole_days(times: pd.Series, elapsed: pd.Series, form: str) -> pd.Series:
-    """Give the `elapsed` time in place of the times of day, if those have lost whole days."""
-    within_a_day = elapsed.min() >= pd.Timedelta(0) and elapsed.max() < DAY
-    full_dates = form.startswith(CLOCK_FORMATS) and elapsed.abs().max() > LONGEST_CLOCK_DURATION
-    return times if within_a_day or full_dates else elapsed
+def lost_whole_days(elapsed: pd.Series, display_format: str) -> bool:
+    """Tell whether these are durations that a time of day cannot stand for."""
+    within_a_day = elapsed.min() >= pd.Timedelta(0) and elapsed.max() < pd.Timedelta(days=1)
+    full_dates = display_format.startswith(CLOCK_FORMATS) and elapsed.abs().max() > LONGEST_CLOCK_DURATION
+    return not within_a_day and not full_dates
 
 
-def read_file(fs: Any, path: str, encoding: str | None) -> dict[str, Variable]:
-    pyreadstat = extra_library("pyreadstat", f"Reading {path}")
-    stem, suffix = os.path.splitext(path)
-    suffix = suffix.lower()
-    options = {"encoding": encoding} if encoding else {}
-    check_whole(path, fs.size(path))
+def restore_durations(frame: pd.DataFrame, file: StatisticalFile, metadata: Metadata) -> None:
+    """pyreadstat gives every duration as a time of day, so those columns are read again as plain numbers."""
+    names = [name for name, values in frame.items() if holds_times(values)]
+    if not names:
+        return
+    numbers, _ = file.read(usecols=names, disable_datetime_conversion=True)
+    # Stata counts milliseconds, and the others seconds.
+    microseconds_a_unit = 1e3 if file.suffix == ".dta" else 1e6
+    for name in names:
+        microseconds = numbers[name].astype(float) * microseconds_a_unit
+        elapsed = microseconds.round().astype("timedelta64[us]")
+        if lost_whole_days(elapsed, metadata.original_variable_types[name]):
+            frame[name] = elapsed
 
-    def read(reader: str, name: str, **more: Any) -> Any:
-        file = name if is_local(fs) else io.BytesIO(fs.cat_file(name))
-        try:
-            return getattr(pyreadstat, reader)(file, **options, **more)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-            hint = " Pass its encoding, such as encoding='cp1252'." if "cod" in str(error) else ""
-            kind = os.path.splitext(name)[1]
-            raise ValueError(f"{name} cannot be read as a {kind} file ({error}).{hint}") from None
 
-    _, about = read(READERS[suffix], path, metadataonly=True)
-    check_whole(path, n_cells=(about.number_rows or 0) * about.number_columns)
-    frame, about = read(READERS[suffix], path)
+def read_variables(file: StatisticalFile) -> dict[str, Variable]:
+    check_whole(file.path, n_bytes=file.fs.size(file.path))
+    _, metadata = file.read(metadataonly=True)
+    if metadata.number_rows:  # not every format says
+        check_whole(file.path, n_cells=metadata.number_rows * metadata.number_columns)
 
-    # pyreadstat gives every duration as a time of day, so those columns are read again as plain numbers.
-    timed = [name for name, values in frame.items() if holds_times(values)]
-    if timed:
-        numbers, _ = read(READERS[suffix], path, usecols=timed, disable_datetime_conversion=True)
-        microseconds_a_unit = 1e3 if suffix == ".dta" else 1e6
-        for name in timed:
-            elapsed = (numbers[name].astype(float) * microseconds_a_unit).round().astype("timedelta64[us]")
-            frame[name] = with_whole_days(frame[name], elapsed, about.original_variable_types[name])
-
-    labels = about.variable_value_labels
-    catalog_path = f"{stem}.sas7bcat"
-    if suffix == ".sas7bdat" and info_of(fs, catalog_path):
-        _, catalog = read("read_sas7bcat", catalog_path)
-        labels = catalog_labels(catalog.value_labels, about.variable_to_label)
+    frame, metadata = file.read()
+    restore_durations(frame, file, metadata)
+    labels = labels_by_variable(file, metadata)
     return {
         name: Variable(
             values=values,
             labels=labels.get(name, {}),
-            ordinal=about.variable_measure.get(name) == "ordinal",
+            ordinal=metadata.variable_measure.get(name) == "ordinal",
         )
         for name, values in frame.items()
     }
@@ -106,21 +137,22 @@ def read_file(fs: Any, path: str, encoding: str | None) -> dict[str, Variable]:
 
 def as_arrays(parts: list[pd.Series]) -> list[pa.Array]:
     """Convert a column of each file. If one file shows that it holds durations, so do the others."""
-    arrays = [to_arrow(values.array) for values in parts]
-    arrays = [array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array for array in arrays]
+    arrays = [in_one_array(to_arrow(values.array)) for values in parts]
     if not any(pa.types.is_duration(array.type) for array in arrays):
         return arrays
     return [array.view(pa.duration("us")) if array.type == pa.time64("us") else array for array in arrays]
 
 
-def from_statistical(fs: Any, files: list[File], encoding: str | None, choices: Choices) -> Table:
-    variables = {file.path: read_file(fs, file.path, encoding) for file in files}
+def read_statistical(files: Files, request: Request) -> Table:
+    encoding = request.options.dialect.encoding
+    variables = {path: read_variables(StatisticalFile(files.fs, path, encoding)) for path in files.paths}
     check_same_names(variables)
-    names = list(variables[files[0].path])
-    choices = choices.among(names, {})
-    arrays: dict[str, ColumnArrays] = {path: {} for path in variables}
+    names = list(variables[files.paths[0]])
+    choices = request.choices.among(names, {})
+    by_file: dict[str, FileColumns] = {path: {} for path in variables}
     for name in names:
-        parts = [of_file.pop(name) for of_file in variables.values()]
-        for path, array in zip(arrays, as_arrays(with_labels(name, parts, choices)), strict=True):
-            arrays[path][name] = array
-    return from_whole(fs, arrays, partition_values(files))
+        parts = [of_file.pop(name) for of_file in variables.values()]  # freed as they are converted
+        arrays = as_arrays(with_labels(name, parts, choices))
+        for columns, array in zip(by_file.values(), arrays, strict=True):
+            columns[name] = array
+    return from_whole(files, by_file)

@@ -18,7 +18,7 @@ import xlwt
 
 import daskproto as dp
 from daskproto.cli import main
-from daskproto.io import formats
+from daskproto.io import whole
 from tests.io.reading import stored_rows
 from tests.tables import blobs
 
@@ -199,7 +199,7 @@ def test_value_labels_are_levels_and_declared_codes_are_missing():
 def test_what_is_read_whole_has_a_limit(suffix, limit, monkeypatch):
     WRITERS[suffix](FRAME, path := f"t.{suffix}")
     zipped = Path(path).stat().st_size + 1 if (suffix, limit) == ("xlsx", "BYTES") else 2000
-    monkeypatch.setattr(formats, f"MOST_WHOLE_{limit}", zipped)
+    monkeypatch.setattr(whole, f"MOST_WHOLE_{limit}", zipped)
     with pytest.raises(ValueError, match=f"{limit.lower()}, and the limit is"):
         fit(path)
 

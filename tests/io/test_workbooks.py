@@ -13,7 +13,7 @@ from odf import opendocument, table, text
 from xlwt.CompoundDoc import XlsDoc
 
 import daskproto as dp
-from daskproto.io import formats
+from daskproto.io import whole
 from tests.io.reading import stored_rows
 
 
@@ -235,7 +235,7 @@ def test_repeated_text_counts_towards_the_limit_in_each_cell(monkeypatch):
     repeated = write_ods([["x", "y"], [long, "1"]], repeats={1: 200})
     for path in (shared, merged, repeated):
         assert stored_rows(path, header=0)["x"].tolist() == [long] * 200
-    monkeypatch.setattr(formats, "MOST_WHOLE_BYTES", 1_000_000)
+    monkeypatch.setattr(whole, "MOST_WHOLE_BYTES", 1_000_000)
     for path in (shared, merged, repeated):
         with pytest.raises(ValueError, match="holds 2,000,... bytes, and the limit is"):
             stored_rows(path, header=0)

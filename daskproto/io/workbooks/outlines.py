@@ -11,14 +11,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from string import ascii_uppercase, digits
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
-from . import formats
+from .. import whole
 
+# The XML namespace of an .ods file's tables.
 ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# The attribute that an .ods cell has if it has a value.
 ODS_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
-MOST_SHEET_COLUMNS = 2**14  # in Excel and LibreOffice
+# The most that Excel and LibreOffice allow.
+MOST_SHEET_COLUMNS = 2**14
+# The member of an .xlsx archive that holds each distinct text once.
 SHARED_TEXT = "xl/sharedStrings.xml"
 # How a formula ends, in either of its two forms, if no value follows.
 FORMULA_ENDS_WITHOUT_VALUE = (rb"</f>(?!<v>[^<])", rb"<f\b[^>]*/>(?!<v>[^<])")
@@ -29,11 +34,12 @@ class Cell(NamedTuple):
     column: int
 
     def __str__(self) -> str:
+        """Name the cell as a spreadsheet does. Columns count A to Z, and then from AA."""
         letters = ""
         number = self.column + 1
         while number:
-            number, letter = divmod(number - 1, 26)
-            letters = chr(ord("A") + letter) + letters
+            number, place = divmod(number - 1, len(ascii_uppercase))
+            letters = ascii_uppercase[place] + letters
         return f"{letters}{self.row + 1}"
 
 
@@ -44,10 +50,12 @@ class Merge(NamedTuple):
 
 @dataclass
 class Outline:
+    """Where a sheet has values, gathered row by row."""
+
     n_filled_rows: int = 0
     filled_columns: set[int] = field(default_factory=set)
     lowest: Cell = Cell(0, 0)  # of the cells with a value
-    rightmost: Cell = Cell(0, 0)
+    rightmost: Cell = Cell(0, 0)  # likewise
     text_size: int = 0  # characters that the file holds once, counted for each cell that shows them
     uncomputed: list[Cell] = field(default_factory=list)  # formulas that were saved without a value
     merges: list[Merge] = field(default_factory=list)  # of an .ods sheet; calamine gives the others'
@@ -70,6 +78,7 @@ def find_member(archive: zipfile.ZipFile, wanted: str) -> str | None:
 
 
 def read_member(archive: zipfile.ZipFile, wanted: str) -> bytes:
+    """Give a member's bytes, or none if it is absent."""
     found = find_member(archive, wanted)
     return archive.read(found) if found else b""
 
@@ -90,10 +99,25 @@ def elements(archive: zipfile.ZipFile, member: str, *names: str) -> Iterator[Ele
 
 @lru_cache(MOST_SHEET_COLUMNS)
 def column_number(letters: str) -> int:
+    """Give the place, from 0, of a column such as AB."""
     number = 0
     for letter in letters.upper():
-        number = 26 * number + ord(letter) - ord("A") + 1
+        number = len(ascii_uppercase) * number + ord(letter) - ord("A") + 1
     return number - 1
+
+
+def sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Give the member of an .xlsx archive that holds each sheet. The list of sheets points there by links."""
+    targets = {}
+    for link in elements(archive, "xl/_rels/workbook.xml.rels", "Relationship"):
+        target = posixpath.join("/xl", link.get("Target", ""))  # which may be absolute or relative
+        targets[link.get("Id")] = posixpath.normpath(target).lstrip("/")
+    members = {}
+    for sheet in elements(archive, "xl/workbook.xml", "sheet"):
+        for attribute, link_id in sheet.items():
+            if attribute.endswith("}id"):
+                members[sheet.get("name", "")] = targets.get(link_id, "")
+    return members
 
 
 class XlsxParts:
@@ -101,19 +125,14 @@ class XlsxParts:
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.archive = archive
-        links = elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")
-        targets = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")) for link in links}
-        self.members = {
-            sheet.get("name"): posixpath.normpath(targets.get(link, "")).lstrip("/")
-            for sheet in elements(archive, "xl/workbook.xml", "sheet")
-            for attribute, link in sheet.items()
-            if attribute.endswith("}id")
-        }
+        self.members = sheet_members(archive)
         settings = elements(archive, "xl/workbook.xml", "calcPr")
+        # Whether the writer asks whatever opens the file to work out its formulas.
         self.awaits_calculation = any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings)
 
     @cached_property
     def text_sizes(self) -> dict[str, int]:
+        """The length of each shared text, by the number that cells know it by."""
         texts = elements(self.archive, SHARED_TEXT, "si")
         return {str(place): sum(map(len, text.itertext())) for place, text in enumerate(texts)}
 
@@ -128,19 +147,27 @@ class XlsxParts:
         A plain sheet is written as Excel writes, fills half its rectangle, and has no doubtful formula.
         """
         xml = read_member(self.archive, self.members.get(name, ""))
-        columns = re.findall(rb'<c r="([A-Z]+)', xml)
-        rows = re.findall(rb'<row r="(\d+)', xml)
-        if not rows or not columns or re.search(rb'<c(?! r="[A-Z])[\s>]', xml):
+        cell_letters = re.findall(rb'<c r="([A-Z]+)', xml)
+        row_numbers = re.findall(rb'<row r="(\d+)', xml)
+        if not row_numbers or not cell_letters:
             return False
-        width = max(column_number(letters.decode()) for letters in set(columns)) + 1
-        if width * max(map(int, rows)) > 2 * len(columns):
+        if re.search(rb'<c(?! r="[A-Z])[\s>]', xml):  # a cell that does not start with its place
             return False
-        if self.most_text_size * len(columns) > formats.MOST_WHOLE_BYTES:
+        n_cells = len(cell_letters)
+        width = max(column_number(letters.decode()) for letters in set(cell_letters)) + 1
+        height = max(map(int, row_numbers))
+        if n_cells < width * height / 2:
+            return False
+        if self.most_text_size * n_cells > whole.MOST_WHOLE_BYTES:
             return False
         doubtful = [rb"<f\b"] if self.awaits_calculation else FORMULA_ENDS_WITHOUT_VALUE
         return not any(re.search(pattern, xml) for pattern in doubtful)
 
     def outline(self, name: str) -> Outline:
+        """Outline a sheet. A cell's attribute t says how it holds its value.
+
+        It is "s" for a shared text, "inlineStr" for its own text, and "str" for text that a formula gave.
+        """
         outline = Outline()
         zeros = []  # formulas whose value is 0
         has_other_results = False
@@ -150,12 +177,13 @@ class XlsxParts:
             value_tag = f"{namespace}v"
             formula_tag = f"{namespace}f"
             # A row or a cell that does not give its place follows the one before.
-            row = int(cells.get("r", row + 2)) - 1
+            line = cells.get("r")  # from 1
+            row = row + 1 if line is None else int(line) - 1
             column = -1
             filled = []
             for cell in cells:
                 place = cell.get("r")
-                column = column_number(place.rstrip("0123456789")) if place else column + 1
+                column = column_number(place.rstrip(digits)) if place else column + 1
                 kind = cell.get("t")
                 value = cell.findtext(value_tag)
                 if value or (kind == "inlineStr" and len(cell)):
@@ -178,6 +206,7 @@ class XlsxParts:
 
 
 def ods_count(element: Element, what: str) -> int:
+    """Read an attribute such as number-rows-repeated, which is left out where it is 1."""
     return int(element.get(f"{ODS_TABLE}number-{what}", 1))
 
 
@@ -194,9 +223,9 @@ def add_ods_row(outline: Outline, row: int, cells: Element) -> None:
         elif f"{ODS_TABLE}formula" in cell.attrib and not len(cell):
             outline.uncomputed.append(Cell(row, column))
         first = Cell(row, column)
-        last = Cell(
-            row + ods_count(cell, "rows-spanned") - 1, column + ods_count(cell, "columns-spanned") - 1
-        )
+        height = ods_count(cell, "rows-spanned")
+        width = ods_count(cell, "columns-spanned")
+        last = Cell(row + height - 1, column + width - 1)
         if last != first:
             outline.merges.append(Merge(first, last))
         column += n_columns
@@ -209,7 +238,7 @@ def ods_outlines(archive: zipfile.ZipFile) -> dict[str, Outline]:
     outline = Outline()
     row = 0
     for element in elements(archive, "content.xml", "table-row", "table"):
-        if element.tag == f"{ODS_TABLE}table":
+        if element.tag == f"{ODS_TABLE}table":  # which comes when it ends, after its rows
             outlines[element.get(f"{ODS_TABLE}name", "")] = outline
             outline = Outline()
             row = 0

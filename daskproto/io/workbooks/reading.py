@@ -3,33 +3,34 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
+from fsspec import AbstractFileSystem
 
-from ..schema.choices import Choices
-from ..table.table import Table
-from ..table.values import first_few
+from ...errors import Message, Option
+from ...schema.choices import Choices
+from ...table.table import Table
+from ...table.values import first_few
+from ..footer_row import refuse_totals
+from ..headers import FileDialect, FileLayout, find_layout, locate
+from ..request import Files, Request
+from ..whole import check_whole, from_whole
 from .cell_types import CellColumn, cell_column, type_cells
-from .footer_row import refuse_totals
-from .formats import check_whole
-from .headers import FileDialect, FileLayout, find_layout, locate
-from .listing import File, partition_values
-from .sheet_outlines import Cell, Merge
+from .outlines import Cell, Merge
 from .sheets import Sheet, cell_text, read_sheet
-from .text.column_types import Spelling
-from .whole import from_whole
 
 log = logging.getLogger("daskproto")
 
 
 def body_rows(sheet: Sheet, layout: FileLayout, rows: range) -> list[int]:
     """Give those of some rows that hold the table's values."""
-    within = range(max(rows.start, layout.start.number), min(rows.stop, len(sheet.cells)))
-    return [row for row in within if row not in layout.skipped]
+    start = max(rows.start, layout.start.number)
+    stop = min(rows.stop, len(sheet.cells))
+    return [row for row in range(start, stop) if row not in layout.skipped]
 
 
 def holds_body_value(sheet: Sheet, layout: FileLayout, merge: Merge) -> bool:
+    """Tell whether a merged cell has a value, and it is no name of a column."""
     row, column = merge.first
     in_header = row < layout.start.number and row not in layout.skipped
     if in_header or row >= len(sheet.cells) or column >= len(layout.names):
@@ -39,8 +40,8 @@ def holds_body_value(sheet: Sheet, layout: FileLayout, merge: Merge) -> bool:
 
 def fill_merged(sheet: Sheet, layout: FileLayout) -> None:
     """Copy a merged cell's value to every row that it spans. A value belongs to one column, the first."""
-    across = []
-    text_size = 0
+    across_columns = []
+    text_size = 0  # that the copies will take as text
     for merge in sheet.merges:
         first, last = merge
         rows = body_rows(sheet, layout, range(first.row, last.row + 1))
@@ -51,13 +52,13 @@ def fill_merged(sheet: Sheet, layout: FileLayout) -> None:
         for row in rows:
             sheet.cells[row][first.column] = value
         if last.column > first.column:
-            across.append(f"{first}:{last}")
+            across_columns.append(f"{first}:{last}")
     check_whole(sheet.path, n_bytes=text_size)
-    if across:
+    if across_columns:
         log.warning(
             "Cells are merged across columns in %s: %s. Each value is read in its first column only.",
             sheet.title,
-            first_few(across),
+            first_few(across_columns),
         )
 
 
@@ -68,14 +69,19 @@ def is_needed(name: str, choices: Choices) -> bool:
     return name in choices.key or name in choices.sample_weight or not choices.leaves_out(name)
 
 
-def uncomputed_error(sheet: Sheet, cell: Cell, other_remedy: str = "") -> ValueError:
-    return ValueError(
+def uncomputed_error(sheet: Sheet, cell: Cell, ignorable: str | None = None) -> ValueError:
+    """`ignorable` is the cell's column, if leaving that out is a remedy too."""
+    message = Message(
         f"Cell {cell} of {sheet.title} is a formula that was saved without its value. Open the workbook "
-        f"in Excel or LibreOffice, recalculate it and save it{other_remedy}."
+        "in Excel or LibreOffice, recalculate it and save it"
     )
+    if ignorable is not None:
+        message = Message(message, ", or pass ", Option("ignore", [ignorable]))
+    return ValueError(Message(message, "."))
 
 
 def refuse_uncomputed(sheet: Sheet, layout: FileLayout, choices: Choices) -> None:
+    """Refuse a formula without a value, unless nothing reads its cell."""
     choices = choices.among(layout.names, {})
     for cell in sheet.uncomputed:
         if cell.row in layout.skipped:
@@ -84,10 +90,11 @@ def refuse_uncomputed(sheet: Sheet, layout: FileLayout, choices: Choices) -> Non
             raise uncomputed_error(sheet, cell)
         name = layout.names[cell.column]
         if is_needed(name, choices):
-            raise uncomputed_error(sheet, cell, "" if choices.fitted else f", or pass ignore={[name]}")
+            raise uncomputed_error(sheet, cell, ignorable=None if choices.fitted else name)
 
 
 def columns_of(sheet: Sheet, layout: FileLayout) -> dict[str, CellColumn]:
+    """Give the table's columns, without the empty ones that have no name."""
     rows = [sheet.cells[row] for row in body_rows(sheet, layout, range(len(sheet.cells)))]
     by_column = zip(*rows, strict=True) if rows else [()] * len(layout.names)
     columns = {}
@@ -100,11 +107,13 @@ def columns_of(sheet: Sheet, layout: FileLayout) -> dict[str, CellColumn]:
 
 
 def read_columns(
-    fs: Any, path: str, dialect: FileDialect, choices: Choices
+    fs: AbstractFileSystem, path: str, dialect: FileDialect, choices: Choices
 ) -> tuple[FileLayout, dict[str, CellColumn]]:
+    """Give where the table lies in a workbook's sheet, and its columns."""
     sheet = read_sheet(fs, path, dialect.sheet)
+    known_names = choices.fitted.columns if choices.fitted else ()
     try:
-        layout = find_layout(sheet, dialect, choices.fitted.columns if choices.fitted else ())
+        layout = find_layout(sheet, dialect, known_names)
     except ValueError:
         # Where formulas leave gaps, those are the likelier cause.
         unskipped = [cell for cell in sheet.uncomputed if cell.row not in dialect.skipped]
@@ -118,20 +127,20 @@ def read_columns(
     return layout, columns_of(sheet, layout)
 
 
-def from_workbooks(
-    fs: Any, files: list[File], dialect: FileDialect, spelling: Spelling, choices: Choices
-) -> Table:
+def read_workbooks(files: Files, request: Request) -> Table:
     layouts = []
     sheets = []
-    arrays = {}
-    for file in files:
-        layout, columns = read_columns(fs, file.path, dialect, choices)
+    by_file = {}
+    for path in files.paths:
+        layout, columns = read_columns(files.fs, path, request.options.dialect, request.choices)
         layouts.append(layout)
         sheets.append(columns)
-        arrays[file.path] = {name: column.values for name, column in columns.items()}
-    table = from_whole(fs, arrays, partition_values(files))
-    choices = choices.among(table.schema.columns, {})
-    table = type_cells(table, sheets, choices, spelling, partial(locate, layouts))
+        by_file[path] = {name: column.values for name, column in columns.items()}
+    table = from_whole(files, by_file)
+    choices = request.choices.among(table.schema.columns, {})
+    table = type_cells(table, sheets, choices, request.options.spelling, partial(locate, layouts))
+
+    # A row of totals shows only once the columns are numbers.
     for layout, piece, n_rows in zip(layouts, table.source.pieces, table.source.lengths, strict=True):
         typed = {name: table.conversions.column(piece.columns, name) for name in piece.columns}
         refuse_totals(layout, [partial(pa.record_batch, typed)], n_rows)
