@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .estimator import KPrototypes, load_model
+    from .ingestion.ingesting import build_index, ingest
+    from .ingestion.store import open_store
     from .selection import silhouette_score, sweep
-    from .store.reading import open_store
-    from .store.writing import build_index, ingest
 
 __version__ = "0.3.0.dev0"
 __all__ = ["KPrototypes", "build_index", "ingest", "load_model", "open_store", "silhouette_score", "sweep"]
@@ -18,9 +18,9 @@ _HOMES = {
     "load_model": "estimator",
     "silhouette_score": "selection",
     "sweep": "selection",
-    "open_store": "store.reading",
-    "ingest": "store.writing",
-    "build_index": "store.writing",
+    "open_store": "ingestion.store",
+    "ingest": "ingestion.ingesting",
+    "build_index": "ingestion.ingesting",
 }
 
 

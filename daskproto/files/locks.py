@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 import psutil
 
+# The reverse of `Owner.lock_name`. The host comes last, since it may hold hyphens.
 LOCK_NAME = re.compile(r"lock-(?P<pid>\d+)-(?P<boot>[0-9a-f]*)-(?P<namespace>\d*)-(?P<host>.*)")
 LONGEST_HOST = 150  # characters, which keeps a lock's name within the 255 that file systems take
 
@@ -57,7 +58,9 @@ class Lock:
         if self.owner.boot != here.boot:
             # Either this machine has restarted since, or another one has the same name.
             return self.taken < psutil.boot_time()
-        return self.owner.namespace == here.namespace and not is_running(self.owner.pid)
+        if self.owner.namespace != here.namespace:
+            return False
+        return not is_running(self.owner.pid)
 
     def advice(self) -> str:
         """Say who holds the lock, and how to clear it."""
@@ -70,6 +73,7 @@ class Lock:
 
 
 def is_running(pid: int) -> bool:
+    """Tell whether a process is alive. A zombie has ended, though its parent has not yet noticed."""
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.Error:  # it has ended, or it is hidden as another user's
@@ -77,6 +81,7 @@ def is_running(pid: int) -> bool:
 
 
 def take_lock(folder: Path) -> Path:
+    """Mark a folder as in use by this process, and give the lock's path."""
     path = folder / Owner.this_process().lock_name
     path.touch()
     return path
@@ -85,9 +90,12 @@ def take_lock(folder: Path) -> Path:
 def find_lock(folder: Path, names: list[str]) -> Lock | None:
     """Give the lock among the `names` that a folder holds."""
     for name in names:
-        if match := LOCK_NAME.fullmatch(name):
-            owner = Owner(
-                pid=int(match["pid"]), host=match["host"], boot=match["boot"], namespace=match["namespace"]
-            )
-            return Lock(folder / name, owner, (folder / name).stat().st_mtime)
+        match = LOCK_NAME.fullmatch(name)
+        if match is None:
+            continue
+        owner = Owner(
+            pid=int(match["pid"]), host=match["host"], boot=match["boot"], namespace=match["namespace"]
+        )
+        path = folder / name
+        return Lock(path=path, owner=owner, taken=path.stat().st_mtime)
     return None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 # The user's own extended attributes, and access control lists. The others are the system's to set.
 KEPT_ATTRIBUTES = ("user.", "system.posix_acl_", "system.nfs4_acl")
+UNCHANGED = -1  # as an owner or a group for `os.chown`
 
 
 def copy_ownership(old: os.stat_result, new: Path) -> int:
@@ -16,14 +17,21 @@ def copy_ownership(old: os.stat_result, new: Path) -> int:
     present = new.stat()
     if present.st_uid != old.st_uid:
         with suppress(OSError):  # only root can give a file away
-            os.chown(new, old.st_uid, -1)
+            os.chown(new, old.st_uid, UNCHANGED)
     if present.st_gid != old.st_gid:
         try:
-            os.chown(new, -1, old.st_gid)
+            os.chown(new, UNCHANGED, old.st_gid)
         except OSError:
             # The file stays in another group, which must get no more than everyone had.
-            return mode & ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+            return without_group_rights(mode)
     return mode
+
+
+def without_group_rights(mode: int) -> int:
+    """Give the group just the rights that everyone has."""
+    everyone = mode & stat.S_IRWXO
+    as_group = everyone << 3  # a mode has three bits each for the owner, the group and everyone
+    return (mode & ~stat.S_IRWXG) | as_group
 
 
 def extended_attributes(path: Path) -> dict[str, bytes]:
@@ -48,7 +56,8 @@ def copy_permissions(old: Path, new: Path) -> None:
     if os.path.samestat(status, new.stat()):  # an append links to the chunks that it keeps
         return
     mode = copy_ownership(status, new)
-    for name, value in extended_attributes(old).items() - extended_attributes(new).items():
+    lacking = extended_attributes(old).items() - extended_attributes(new).items()
+    for name, value in lacking:
         os.setxattr(new, name, value)
     set_mode(new, mode)
 
@@ -68,12 +77,19 @@ def copy_all_permissions(old: Path, new: Path, usual_file: Path | None = None) -
             earlier = old / entry.name
             if earlier.exists():
                 copy_all_permissions(earlier, entry, usual_file)
-                continue
-            for added in [*entry.rglob("*"), entry]:
-                neighbour = old if added.is_dir() else usual_file
-                if neighbour:
-                    copy_permissions(neighbour, added)
+            else:
+                follow_neighbours(entry, old, usual_file)
+    # A folder comes after its contents, since its new mode may shut us out.
     copy_permissions(old, new)
+
+
+def follow_neighbours(added: Path, usual_folder: Path, usual_file: Path | None) -> None:
+    """Give a file or folder that had no earlier version, and all that it holds, the usual permissions."""
+    for path in [*added.rglob("*"), added]:
+        if path.is_dir():
+            copy_permissions(usual_folder, path)
+        elif usual_file:
+            copy_permissions(usual_file, path)
 
 
 def shield(scratch: Path, replaced: Iterable[Path]) -> None:
@@ -83,8 +99,16 @@ def shield(scratch: Path, replaced: Iterable[Path]) -> None:
     if not private:
         return
     mode = stat.S_IMODE(scratch.stat().st_mode) & ~stat.S_IRWXO
-    one_group = len({status.st_gid for status in private}) == 1
-    group_reads = all(status.st_mode & stat.S_IRGRP for status in private)
-    if not (one_group and group_reads and copy_ownership(private[0], scratch) & stat.S_IRGRP):
+    if not hand_to_group(scratch, private):
         mode &= ~stat.S_IRWXG
     set_mode(scratch, mode)
+
+
+def hand_to_group(scratch: Path, private: list[os.stat_result]) -> bool:
+    """Give a folder to the one group that can read all these files. Tells whether that could be done."""
+    one_group = len({status.st_gid for status in private}) == 1
+    group_reads = all(status.st_mode & stat.S_IRGRP for status in private)
+    if not one_group or not group_reads:
+        return False
+    safe_mode = copy_ownership(private[0], scratch)
+    return bool(safe_mode & stat.S_IRGRP)

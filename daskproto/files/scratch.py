@@ -29,15 +29,18 @@ class ScratchFolder:
         self.close = weakref.finalize(self, release, self.lock, os.getpid())
 
 
-def release(lock: Path, owner: int) -> None:
-    if os.getpid() == owner:  # a forked child inherits the object, and not the folder
-        # The lock goes first, so that any host may finish the clearing if this process is killed.
-        with suppress(OSError):
-            lock.unlink()
-        clear(lock.parent)
+def release(lock: Path, owner_pid: int) -> None:
+    """Give up a scratch folder, and delete it."""
+    if os.getpid() != owner_pid:  # a forked child inherits the object, and not the folder
+        return
+    # The lock goes first, so that any host may finish the clearing if this process is killed.
+    with suppress(OSError):
+        lock.unlink()
+    clear(lock.parent)
 
 
 def contents(folder: Path) -> list[Path]:
+    """Give what a folder holds, which is nothing if it is not there."""
     try:
         return [entry for entry in folder.iterdir() if not is_clutter(entry.name)]
     except FileNotFoundError:
@@ -56,7 +59,8 @@ def delete(folder: Path) -> None:
 def clear(folder: Path) -> None:
     """Delete a scratch folder, but first put back whatever an unfinished swap took out of its parent."""
     with suppress(OSError):  # what cannot be put back stays here, and the next run tries again
-        if contents(folder / NEW):
+        swap_is_unfinished = bool(contents(folder / NEW))
+        if swap_is_unfinished:
             for old in contents(folder / OLD):
                 old.replace(folder.parent / old.name)
         delete(folder)
@@ -64,9 +68,11 @@ def clear(folder: Path) -> None:
 
 def clear_abandoned(parent: Path, prefix: str) -> list[Lock]:
     """Clear away the scratch folders of killed runs, and give the locks of those that may be in use."""
+    # Just the names that ScratchFolder gives, so that nothing of the user's is ever deleted.
+    scratch_name = re.compile(rf"{re.escape(prefix)}[0-9a-f]{{32}}\.partial")
     held = []
     for name in os.listdir(parent):
-        if not re.fullmatch(rf"{re.escape(prefix)}[0-9a-f]{{32}}\.partial", name):
+        if not scratch_name.fullmatch(name):
             continue
         folder = parent / name
         with suppress(OSError):  # another user's, or just gone

@@ -7,17 +7,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .locks import Owner
-from .paths import local_output
+from .paths import AnyPath, local_output
 from .permissions import copy_all_permissions, shield
 from .scratch import NEW, OLD, ScratchFolder, clear_abandoned
 
+# No room on the disk, in the user's quota, or under the limit on a file's size.
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# How file systems say that they have no such operation. 524 is the kernel's own ENOTSUPP.
-CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES, 524)
+ENOTSUPP = 524  # the Linux kernel's own "not supported", which some shared file systems let out
+# How file systems say that they cannot sync a file or a folder.
+CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES, ENOTSUPP)
+LONGEST_PREFIX = 100  # characters of a target's name, which leaves room for the rest of a scratch folder's
 
 
 def prefix_for(target: Path) -> str:
-    return f".{target.name[:100]}."
+    """Give what the names of a target's scratch folders start with."""
+    return f".{target.name[:LONGEST_PREFIX]}."
 
 
 def recover(target: Path) -> None:
@@ -25,7 +29,8 @@ def recover(target: Path) -> None:
     if not target.parent.is_dir():
         return
     for lock in clear_abandoned(target.parent, prefix_for(target)):
-        if (lock.path.parent / OLD / target.name).exists() and not target.exists():
+        moved_aside = lock.path.parent / OLD / target.name
+        if moved_aside.exists() and not target.exists():
             raise FileNotFoundError(f"{target} was moved aside to be replaced. {lock.advice()}")
 
 
@@ -36,19 +41,29 @@ def staging(target: Path, replaced: Sequence[Path] = ()) -> Iterator[Path]:
     The folder is as private as `target`, and as any other files that will be `replaced`.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
-    prefix = prefix_for(target)
-    try:
-        scratch = ScratchFolder(target.parent, prefix)
+    with explaining_full_disk(target):
+        scratch = ScratchFolder(target.parent, prefix_for(target))
         try:
             # Each writer locks before it looks, so of two rivals at least one sees the other.
-            for lock in clear_abandoned(target.parent, prefix):
-                if lock.path != scratch.lock:
-                    raise FileExistsError(f"Another process is writing {target}. {lock.advice()}")
+            refuse_rivals(target, own_lock=scratch.lock)
             shield(scratch.path, [target, *replaced])
             (scratch.path / NEW).mkdir()
             yield scratch.path / NEW
         finally:
             scratch.close()
+
+
+def refuse_rivals(target: Path, own_lock: Path) -> None:
+    for lock in clear_abandoned(target.parent, prefix_for(target)):
+        if lock.path != own_lock:
+            raise FileExistsError(f"Another process is writing {target}. {lock.advice()}")
+
+
+@contextmanager
+def explaining_full_disk(target: Path) -> Iterator[None]:
+    """Name the output that did not fit, in place of some file in a hidden folder."""
+    try:
+        yield
     except OSError as error:
         if error.errno in DISK_FULL:
             cause = os.strerror(error.errno).lower()
@@ -58,8 +73,9 @@ def staging(target: Path, replaced: Sequence[Path] = ()) -> Iterator[Path]:
 
 def sync(path: Path) -> None:
     """Wait until a file, or a folder's list of names, is on the disk."""
+    access = os.O_RDWR if os.name == "nt" else os.O_RDONLY  # Windows syncs only what is open for writing
     try:
-        descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+        descriptor = os.open(path, access)
         try:
             os.fsync(descriptor)
         finally:
@@ -84,7 +100,8 @@ def publish(new: Path, names: Sequence[str]) -> None:
     replaced = [name for name in names if (home / name).exists()]
     for name in replaced:
         prepare_to_replace(home / name, new / name)
-    if not (scratch / Owner.this_process().lock_name).exists():
+    own_lock = scratch / Owner.this_process().lock_name
+    if not own_lock.exists():  # so another writer may have been let in
         raise OSError(f"The lock on {home / names[-1]} was deleted, so it was not written.")
     swap(new, names)
     if replaced:
@@ -92,6 +109,7 @@ def publish(new: Path, names: Sequence[str]) -> None:
 
 
 def swap(new: Path, names: Sequence[str]) -> None:
+    """Move the old files aside and the new ones in. On failure, closing the scratch folder undoes it."""
     old = new.with_name(OLD)
     home = new.parent.parent
     one_file = len(names) == 1 and (new / names[0]).is_file()  # which one rename replaces
@@ -115,7 +133,7 @@ def swap(new: Path, names: Sequence[str]) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: AnyPath) -> Iterator[Path]:
     """Give a path to write a file at; the whole file then takes the place of `path`."""
     target = local_output(path)
     if target.is_dir():
@@ -126,7 +144,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def staging_in(folder: str | os.PathLike[str], names: Sequence[str]) -> Iterator[Path]:
+def staging_in(folder: AnyPath, names: Sequence[str]) -> Iterator[Path]:
     """Give a folder to write these files in; all of them then go into `folder`, which may hold others."""
     target = local_output(folder)
     if target.is_file():

@@ -1,157 +1,235 @@
-"""Writing and reading the index: each chunk's row order, cell boxes and bitmaps."""
+"""Writing and reading the index, which cuts each chunk into cells of like rows and bounds each cell."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ..arrays import Array, allocate
+from ..arrays import Floats, Integers, allocate
 from ..features.kinds import leading_columns
 from ..solver.kernels.index import CELL_ROWS, Index, describe_cells, index_rows
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
-from .layout import Stored
+from .layout import INDEX_GROUP, ROW_AXIS, StoredColumn
+from .manifest import Json, Manifest
 from .reading import StoredTable
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # every fit imports this module, and only those of a store should wait for zarr to load
     from .arrays import Arrays
 
+# Whether a chunk's rows are already in a good order is judged by this many runs of a cell's length.
 PROBED_RUNS = 32
-TIGHT = 0.005  # of a column's variance, within a run
+# A run is tight if it has less than this share of each column's variance. Sorting would gain little then.
+TIGHT_VARIANCE = 0.005
 
 
 def stale(path: str, what: str) -> OSError:
+    """Give the error for an index that cannot be trusted. `what` completes the sentence."""
     return OSError(f"The index in {path} {what}. Rebuild it with `daskproto index`.")
 
 
-def standardised(values: Array, column: Column) -> Array:
-    assert column.moments
-    gaps = np.subtract(values, column.moments.typical, out=allocate(values.shape, float))
-    return np.multiply(gaps, 1 / (column.moments.deviation or 1), out=gaps)
+class Axis(NamedTuple):
+    """A column of numbers along which a chunk is cut into cells."""
+
+    column: Column
+    values: Floats  # (rows,)
+
+    def standardised(self, rows: Integers | slice = slice(None)) -> Floats:
+        """Give values in standard deviations from the median, so that no column's unit counts."""
+        moments = self.column.moments
+        assert moments
+        values = self.values[rows]
+        scale = 1 / moments.deviation if moments.deviation else 1.0
+        centred = np.subtract(values, moments.typical, out=allocate(values.shape, float))
+        return np.multiply(centred, scale, out=centred)
 
 
-@dataclass
+class CellArray(NamedTuple):
+    """What one chunk has in an array that describes cells."""
+
+    shape: tuple[int, ...]  # (columns, cells), and for boxes then (lowest, highest)
+    dtype: DTypeLike
+
+    @property
+    def is_stored(self) -> bool:
+        """An array of no columns is left out."""
+        return self.shape[0] > 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class StoredIndex:
+    """The arrays of an index, and the columns that they describe."""
+
     arrays: "Arrays"
-    store: str  # the id of the store that it was built from
+    store_id: str  # of the store that it was built from
+    n_rows: int
+    chunk_rows: int
+    cell_rows: int
     numbers: list[Column]
-    categories: list[Stored]
-    leading: list[str]  # if there is one it outweighs the other columns, so the cells follow it alone
-    cell_rows: int = CELL_ROWS
+    categories: list[StoredColumn]
+    leading: list[str]  # if there are any, they outweigh the other columns, so the cells follow them alone
 
     @classmethod
-    def plan(
-        cls, arrays: "Arrays", store: str, layout: Iterable[Stored], leading: list[str]
-    ) -> "StoredIndex | None":
-        numbers = [
-            each.column for each in layout if each.column.clustered_as(Usage.NUMERIC) and each.column.moments
-        ]
-        categories = [each for each in layout if each.column.clustered_as(Usage.CATEGORICAL)]
-        return cls(arrays, store, numbers, categories, leading) if numbers or categories else None
+    def plan(cls, arrays: "Arrays", manifest: Manifest) -> Self | None:
+        """Give an index, yet to be written, of the columns that a store clusters; None if there are none."""
+        columns = manifest.schema.features
+        numbers = [column.name for column in columns if column.usage is Usage.NUMERIC and column.moments]
+        categories = [column.name for column in columns if column.usage is Usage.CATEGORICAL]
+        if not numbers and not categories:
+            return None
+        return cls._of(arrays, manifest, numbers, categories, CELL_ROWS)
 
     @classmethod
-    def open(cls, store: StoredTable) -> "StoredIndex | None":
-        if (saved := store.index) is None:
+    def open(cls, store: StoredTable) -> Self | None:
+        """Give a store's index, if it has one."""
+        saved = store.index
+        if saved is None:
             return None
         if saved.get("store") != store.manifest.id:
             raise stale(store.path, "was built from other data")
-        layout = store.manifest.layout
-        numbers, categories = (
-            [layout[name].column for name in saved["numbers"]],
-            [layout[name] for name in saved["categories"]],
-        )
+        arrays = store.arrays.under(INDEX_GROUP)
+        return cls._of(arrays, store.manifest, saved["numbers"], saved["categories"], saved["cell_rows"])
+
+    @classmethod
+    def _of(
+        cls, arrays: "Arrays", manifest: Manifest, numbers: list[str], categories: list[str], cell_rows: int
+    ) -> Self:
         return cls(
-            store.arrays.under("index"),
-            store.manifest.id,
-            numbers,
-            categories,
-            leading_columns(store.manifest.schema),
-            saved["cell_rows"],
+            arrays=arrays,
+            store_id=manifest.id,
+            n_rows=manifest.n_rows,
+            chunk_rows=manifest.chunk_rows,
+            cell_rows=cell_rows,
+            numbers=[manifest.layout[name].column for name in numbers],
+            categories=[manifest.layout[name] for name in categories],
+            leading=leading_columns(manifest.schema),
         )
 
     @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.numbers] + [each.column.name for each in self.categories]
+    def number_names(self) -> list[str]:
+        return [column.name for column in self.numbers]
 
-    def attributes(self) -> dict[str, Any]:
-        """Readers take the arrays that they know, so each cell's totals would need no new format."""
-        numbers, categories = self.names[: len(self.numbers)], self.names[len(self.numbers) :]
+    @property
+    def category_names(self) -> list[str]:
+        return [stored.column.name for stored in self.categories]
+
+    @property
+    def names(self) -> list[str]:
+        return self.number_names + self.category_names
+
+    @property
+    def n_chunks(self) -> int:
+        return -(-self.n_rows // self.chunk_rows)
+
+    def to_json(self) -> Json:
         return {
-            "store": self.store,
+            "store": self.store_id,
             "cell_rows": self.cell_rows,
-            "numbers": numbers,
-            "categories": categories,
+            "numbers": self.number_names,
+            "categories": self.category_names,
+            # Readers take the arrays that they know, so a further one needs no new format.
             "arrays": Index._fields,
         }
 
-    def shapes(self, n_rows: int) -> dict[str, tuple[tuple[int, ...], Any]]:
-        """Give the shape and dtype of one chunk of each array that describes cells."""
-        cells, numbers, categories = -(-n_rows // self.cell_rows), len(self.numbers), len(self.categories)
+    def cell_arrays(self, n_rows: int) -> dict[str, CellArray]:
+        """Describe each array but the order, for a chunk of so many rows."""
+        n_cells = -(-n_rows // self.cell_rows)
+        by_number = (len(self.numbers), n_cells)
+        by_category = (len(self.categories), n_cells)
         return {
-            "boxes": ((numbers, cells, 2), np.float64),
-            "gaps": ((numbers, cells), np.bool_),
-            "bitmaps": ((categories, cells), np.uint64),
-            "only": ((categories, cells), np.uint16),
+            "boxes": CellArray((*by_number, 2), np.float64),
+            "gaps": CellArray(by_number, np.bool_),
+            "bitmaps": CellArray(by_category, np.uint64),
+            "only": CellArray(by_category, np.uint16),
         }
 
-    def following(self, arrays: "Arrays", store: str, layout: dict[str, Stored]) -> "StoredIndex":
-        """Give the same index, for the store as it is after an append."""
-        numbers = [layout[column.name].column for column in self.numbers]
-        categories = [layout[each.column.name] for each in self.categories]
-        return StoredIndex(arrays, store, numbers, categories, self.leading, self.cell_rows)
+    def stored_cell_arrays(self) -> dict[str, CellArray]:
+        return {name: array for name, array in self.cell_arrays(self.chunk_rows).items() if array.is_stored}
 
-    def lengths(self, n_rows: int, chunk_rows: int) -> dict[str, int]:
-        """Give the length of each array that the index has."""
-        cells = [name for name, (shape, _) in self.shapes(chunk_rows).items() if shape[0]]
-        return {"order": n_rows} | dict.fromkeys(cells, -(-n_rows // chunk_rows))
+    def create(self) -> None:
+        """Make the arrays, without chunks."""
+        self.arrays.create(
+            "order",
+            shape=(self.n_rows,),
+            chunk_length=self.chunk_rows,
+            dtype=np.uint32,
+            axes=[ROW_AXIS],
+            compressed=True,
+        )
+        for name, array in self.stored_cell_arrays().items():
+            shape = (self.n_chunks, *array.shape)
+            axes = ["chunk", f"{name}_column", "cell", "end"][: len(shape)]
+            self.arrays.create(
+                name, shape=shape, chunk_length=1, dtype=array.dtype, axes=axes, compressed=True
+            )
 
-    def create(self, n_rows: int, chunk_rows: int) -> None:
-        self.arrays.create("order", (n_rows,), chunk_rows, np.uint32, ["row"], packed=True)
-        for name, (shape, dtype) in self.shapes(chunk_rows).items():
-            if shape[0]:
-                axes = ["chunk", f"{name}_column", "cell", "end"][: len(shape) + 1]
-                self.arrays.create(name, (-(-n_rows // chunk_rows), *shape), 1, dtype, axes, packed=True)
+    def extended(self, arrays: "Arrays", manifest: Manifest, n_kept_chunks: int) -> Self:
+        """Begin the same index for a longer store, out of links to the first chunks of this one."""
+        index = self._of(arrays, manifest, self.number_names, self.category_names, self.cell_rows)
+        arrays.link(self.arrays, "order", length=index.n_rows, n_chunks=n_kept_chunks)
+        for name in index.stored_cell_arrays():
+            arrays.link(self.arrays, name, length=index.n_chunks, n_chunks=n_kept_chunks)
+        return index
 
-    def lies_in_cells(self, axes: list[tuple[Array, Column]]) -> bool:
-        """Tell whether most runs of rows are already as tight as a tree would cut them."""
-        if not axes or len(axes[0][0]) < PROBED_RUNS * self.cell_rows:
-            return False
-        starts = np.linspace(0, len(axes[0][0]) - self.cell_rows, PROBED_RUNS).astype(int)
-        rows = starts[:, None] + np.arange(self.cell_rows)
-        runs = np.nan_to_num([standardised(values[rows], column) for values, column in axes])
-        return bool(np.median(runs.var(axis=2).max(axis=0)) < TIGHT)
-
-    def write(self, chunk_rows: int, chunk: Chunk, known: dict[str, Array]) -> None:
-        """Index a chunk. The codes of some of its columns may be `known` already."""
-        numbers = [chunk.numbers(column) for column in self.numbers]
-        codes = [
-            known[name] if (name := each.column.name) in known else each.codes_in(chunk)
-            for each in self.categories
-        ]
-        pairs = list(zip(numbers, self.numbers, strict=True))
-        axes = [(values, column) for values, column in pairs if column.name in self.leading] or pairs
-        if self.lies_in_cells(axes):
-            index = describe_cells(np.arange(chunk.n_rows, dtype=np.uint32), numbers, codes, self.cell_rows)
-        else:
-            index = index_rows([standardised(*axis) for axis in axes], numbers, codes, self.cell_rows)
+    def write(self, chunk: Chunk, known_codes: Mapping[str, Integers]) -> None:
+        """Index a chunk. The stored codes of some of its columns may be known already."""
+        index = self._build(chunk, known_codes)
         self.arrays.write("order", chunk.start, index.order)
-        for name, (shape, dtype) in self.shapes(chunk_rows).items():
-            if shape[0]:
-                padded, values = np.zeros((1, *shape), dtype), getattr(index, name)
-                padded[0, :, : values.shape[1]] = values
-                self.arrays.write(name, chunk.number, padded)
+        for name, array in self.stored_cell_arrays().items():
+            values = getattr(index, name)
+            n_cells = values.shape[1]  # the last chunk may have fewer than the others
+            padded = np.zeros(array.shape, array.dtype)
+            padded[:, :n_cells] = values
+            self.arrays.write(name, chunk.number, padded[np.newaxis])
 
     def read(self, chunk: Chunk) -> Index:
-        number, cells = chunk.number, []
+        """Give a chunk's index, in the store's own units and codes."""
+        number = chunk.number
         order = self.arrays.read("order", chunk.start, chunk.start + chunk.n_rows, number)
-        seen = np.zeros(chunk.n_rows + 1, bool)
-        seen[np.minimum(order, chunk.n_rows)] = True
-        if len(order) != chunk.n_rows or not seen[:-1].all():
+        # Kernels follow the order without checking it.
+        if not is_permutation(order, chunk.n_rows):
             raise stale(self.arrays.path, f"has a damaged row order in chunk {number}")
-        for name, (shape, dtype) in self.shapes(chunk.n_rows).items():
-            padded = (
-                self.arrays.read(name, number, number + 1, number)[0] if shape[0] else np.empty(shape, dtype)
-            )
-            cells.append(padded[:, : shape[1]])
-        return Index(order, *cells)
+        cells = {}
+        for name, array in self.cell_arrays(chunk.n_rows).items():
+            if array.is_stored:
+                (padded,) = self.arrays.read(name, number, number + 1, number)
+                cells[name] = padded[:, : array.shape[1]]
+            else:
+                cells[name] = np.empty(array.shape, array.dtype)
+        return Index(order=order, **cells)
+
+    def _build(self, chunk: Chunk, known_codes: Mapping[str, Integers]) -> Index:
+        numbers = [chunk.numbers(column) for column in self.numbers]
+        codes = []
+        for stored in self.categories:
+            known = known_codes.get(stored.column.name)
+            codes.append(stored.codes_in(chunk) if known is None else known)
+
+        axes = [Axis(column, values) for column, values in zip(self.numbers, numbers, strict=True)]
+        leading_axes = [axis for axis in axes if axis.column.name in self.leading]
+        if leading_axes:
+            axes = leading_axes
+        if lies_in_cells(axes, chunk.n_rows, self.cell_rows):
+            source_order = np.arange(chunk.n_rows, dtype=np.uint32)
+            return describe_cells(source_order, numbers, codes, self.cell_rows)
+        return index_rows([axis.standardised() for axis in axes], numbers, codes, self.cell_rows)
+
+
+def lies_in_cells(axes: Sequence[Axis], n_rows: int, cell_rows: int) -> bool:
+    """Tell whether most runs of consecutive rows are already as tight as a tree would cut them."""
+    if not axes or n_rows < PROBED_RUNS * cell_rows:
+        return False
+    starts = np.linspace(0, n_rows - cell_rows, PROBED_RUNS).astype(int)
+    rows = starts[:, np.newaxis] + np.arange(cell_rows)
+    runs = np.nan_to_num([axis.standardised(rows) for axis in axes])  # (axes, runs, rows)
+    widest_variances = runs.var(axis=2).max(axis=0)
+    return bool(np.median(widest_variances) < TIGHT_VARIANCE)
+
+
+def is_permutation(order: Integers, n_rows: int) -> bool:
+    """Tell whether `order`, which is unsigned, names each of the rows once."""
+    seen = np.zeros(n_rows + 1, bool)  # the last place takes every number that is too large
+    seen[np.minimum(order, n_rows)] = True
+    return len(order) == n_rows and bool(seen[:n_rows].all())

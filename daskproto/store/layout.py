@@ -3,111 +3,99 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
 
-from ..arrays import Array, allocate
+from ..arrays import Array, Integers, Mask, allocate
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.schema import Schema
 from ..table.values import Kind, as_indices, decoded, ticks_of
 
-TAKEN = ("index", "row", "zarr.json")
-PORTABLE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_ .()-]{0,98}[A-Za-z0-9_)])?")
-DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)  # on Windows, with any suffix
+INDEX_GROUP = "index"
+SAMPLE_GROUP = "_sample"  # no column's own name is used if it starts so
+ROW_AXIS = "row"  # xarray would take an array of this name for the rows' coordinate
+# Names that every file system holds as they are: at most 100 plain characters, with no dot or space last.
+PORTABLE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_ .()-]{0,98}[A-Za-z0-9_)])?")
+# Names that Windows keeps for devices, whatever their suffix.
+DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Stored:
+@dataclass(frozen=True, kw_only=True)
+class StoredColumn:
+    """A column, and the arrays that hold it: either its values, or codes for its levels."""
+
     column: Column
     array: str
-    mask: str | None  # the array that is true where a value is missing
-    codes: list[
-        int
-    ]  # of each level, then of missing; a new level takes a new code, so that none ever changes
+    mask: str | None  # the array that is true where a value is missing, if the dtype cannot say so
+    codes: list[int]  # of each level, then of missing; a new level takes a new code, so none ever changes
 
     @property
     def coded(self) -> bool:
-        """Floats and dates keep their own values even as categories, since their levels are rounded."""
+        """Whether the array holds codes."""
         column = self.column
-        if column.levels is None or column.kind is Kind.TEXT:
-            return column.levels is not None
-        exact = column.kind is Kind.BOOLEAN or pa.types.is_integer(column.type)
-        return exact and (column.usage is not Usage.NUMERIC or column.ordered)
+        if column.levels is None:
+            return False
+        if column.kind is Kind.TEXT:
+            return True
+        # Floats and dates keep their own values even as categories, since their levels are rounded.
+        levels_are_exact = column.kind is Kind.BOOLEAN or pa.types.is_integer(column.type)
+        return levels_are_exact and (column.usage is not Usage.NUMERIC or column.ordered)
 
     @cached_property
-    def dtype(self) -> Any:
-        dtype, types = self.column.type, pa.types
+    def dtype(self) -> np.dtype | type[str]:
+        """The array's dtype, which is `str` for text of any length."""
         if self.coded:
             return np.min_scalar_type(max(self.codes))
-        if self.column.kind is Kind.TEXT or types.is_decimal(dtype):
+        if self.column.kind is Kind.TEXT or pa.types.is_decimal(self.column.type):
             return str
-        if types.is_date(dtype):
-            return np.dtype("M8[ms]")
-        if types.is_timestamp(dtype) or types.is_duration(dtype):
-            return np.dtype(f"{'M' if types.is_timestamp(dtype) else 'm'}8[{dtype.unit}]")
-        if types.is_time(dtype):
-            return np.dtype(f"i{dtype.byte_width}")
-        return np.dtype(np.float32 if dtype == pa.null() else dtype.to_pandas_dtype())
+        return numpy_dtype(self.column.type)
+
+    @property
+    def compressed(self) -> bool:
+        """Numbers and codes are not, since decompressing them would take longer than clustering them."""
+        return self.dtype in (str, bool)
 
     @property
     def needs_mask(self) -> bool:
-        has_no_null = self.dtype is str or self.dtype.kind in "biu"
-        return has_no_null and not self.coded and self.column.n_missing > 0
+        if self.coded or not self.column.n_missing:
+            return False
+        # Floats have NaN, and dates and durations have NaT.
+        return self.dtype is str or np.dtype(self.dtype).kind in "biu"
 
-    @cached_property
-    def dictionary(self) -> pa.Array:
-        return pa.array(self.column.levels, self.column.type)
-
-    @cached_property
-    def places(self) -> Array | None:
-        """Each code's place among the levels; None where the two are the same."""
-        return None if self.codes == sorted(self.codes) else np.argsort(self.codes).astype(self.dtype)
-
-    def with_statistics(self, measured: Column) -> "Stored":
+    def with_statistics(self, measured: Column) -> "StoredColumn":
         """Take new counts and moments. Codes go on standing for their levels, even for those now unused."""
-        if self.coded:
-            counts = dict(zip(measured.codes, measured.counts, strict=True))
-            kept = tuple(counts.get(level, 0.0) for level in self.column.codes)
-            return replace(self, column=replace(measured, levels=self.column.levels, counts=kept))
-        return replace(self, column=measured, codes=list(measured.codes.values()))
+        if not self.coded:
+            return replace(self, column=measured, codes=plain_codes(measured))
+        count_by_level = dict(zip(measured.codes, measured.counts, strict=True))
+        counts = tuple(count_by_level.get(level, 0.0) for level in self.column.codes)
+        return replace(self, column=replace(measured, levels=self.column.levels, counts=counts))
 
-    def codes_in(self, chunk: Chunk, dtype: Any = np.uint16) -> Array:
-        indices, lookup = chunk.codes(self.column)
-        codes = np.array(self.codes, dtype).take(
-            lookup, mode="clip"
-        )  # a category that no row has is no level
+    def codes_in(self, chunk: Chunk, dtype: DTypeLike = np.uint16) -> Integers:
+        """Give the stored code of each row."""
+        indices, places = chunk.codes(self.column)
+        # A chunk's dictionary may list a category that no row has. That is no level, and any code will do.
+        codes = np.array(self.codes, dtype).take(places, mode="clip")
+        # A missing value has the index -1, which wraps round to the last code.
         return codes.take(indices, out=allocate(indices.shape, dtype), mode="wrap")
 
     def encode(self, chunk: Chunk) -> dict[str, Array]:
+        """Give what each of the column's arrays holds for a chunk, by the array's name."""
         if self.coded:
             return {self.array: self.codes_in(chunk, self.dtype)}
         values = decoded(chunk.columns[self.column.name])
-        arrays = {self.mask: values.is_null().to_numpy(zero_copy_only=False)} if self.mask else {}
-        if self.dtype is str:
-            values = values.cast(pa.large_string()).fill_null("")
-        elif self.dtype.kind in "biu":
-            values = ticks_of(values) if pa.types.is_time(values.type) else values
-            values = values.fill_null(False if self.dtype.kind == "b" else 0)
-        elif values.type == pa.null():
-            values = values.cast(pa.float32())
-        dtype = object if self.dtype is str else self.dtype
-        return arrays | {self.array: values.to_numpy(zero_copy_only=False).astype(dtype, copy=False)}
+        encoded = {self.array: self._encode_values(values)}
+        if self.mask:
+            encoded[self.mask] = values.is_null().to_numpy(zero_copy_only=False)
+        return encoded
 
-    def decode(self, values: Array, mask: Array | None) -> pa.Array:
+    def decode(self, values: Array, mask: Mask | None) -> pa.Array:
+        """Turn a chunk of the column's arrays back into the column."""
         column = self.column
         if self.coded:
-            missing, highest = len(self.dictionary), values.max()
-            if highest > missing:
-                raise ValueError(f"it holds the code {highest}, which is no level's")
-            if self.places is not None:
-                values, highest = self.places[values], missing
-            indices = as_indices(values, values != missing) if highest == missing else pa.array(values)
-            return pa.DictionaryArray.from_arrays(
-                indices, self.dictionary, ordered=column.ordered, safe=False
-            )
+            return self._decode_codes(values)
         if column.type == pa.null():
             return pa.nulls(len(values))
         if self.dtype is str:
@@ -116,21 +104,121 @@ class Stored:
         array = pa.array(values, mask=mask)
         return array if array.type == column.type else array.cast(column.type)
 
+    def _encode_values(self, values: pa.Array) -> Array:
+        """Give values in the array's dtype, with a filler for the missing ones that the mask marks."""
+        if self.dtype is str:
+            return values.cast(pa.large_string()).fill_null("").to_numpy(zero_copy_only=False)
+        dtype = np.dtype(self.dtype)
+        if pa.types.is_time(values.type):
+            values = ticks_of(values)
+        if dtype.kind == "b":
+            values = values.fill_null(False)
+        elif dtype.kind in "iu":
+            values = values.fill_null(0)
+        elif values.type == pa.null():
+            values = values.cast(pa.float32())
+        return values.to_numpy(zero_copy_only=False).astype(dtype, copy=False)
 
-def lay_out(schema: Schema) -> dict[str, Stored]:
-    """Name the arrays after their columns, wherever every file system can hold the name."""
-    taken = set(TAKEN)
+    def _decode_codes(self, codes: Integers) -> pa.DictionaryArray:
+        n_levels = len(self._levels)  # which is also the place of missing, and the highest code
+        highest = codes.max()
+        if highest > n_levels:
+            raise ValueError(f"it holds the code {highest}, which is no level's")
+        if self._place_of_code is None:
+            places = codes
+            may_have_missing = highest == n_levels
+        else:
+            places = self._place_of_code[codes]
+            may_have_missing = True
+        indices = as_indices(places, places != n_levels) if may_have_missing else pa.array(places)
+        return pa.DictionaryArray.from_arrays(indices, self._levels, ordered=self.column.ordered, safe=False)
 
-    def claim(name: str, otherwise: str) -> str:
-        safe = PORTABLE.fullmatch(name) and not DEVICE.fullmatch(name) and name.lower() not in taken
-        taken.add(name.lower())
-        return name if safe else otherwise
+    @cached_property
+    def _levels(self) -> pa.Array:
+        return pa.array(self.column.levels, self.column.type)
 
-    layout = {
-        name: Stored(column, claim(name, f"_column_{place}"), None, list(column.codes.values()))
-        for place, (name, column) in enumerate(schema.columns.items())
-    }
+    @cached_property
+    def _place_of_code(self) -> Integers | None:
+        """Each code's place among the levels; None where the two are the same."""
+        if self.codes == sorted(self.codes):
+            return None
+        return np.argsort(self.codes).astype(self.dtype)
+
+
+Layout = dict[str, StoredColumn]  # by the column's name, in the table's order
+
+
+def numpy_dtype(dtype: pa.DataType) -> np.dtype:
+    """Give the dtype that holds the values of an Arrow type of fixed width."""
+    if pa.types.is_date(dtype):
+        return np.dtype("datetime64[ms]")
+    if pa.types.is_timestamp(dtype):
+        return np.dtype(f"datetime64[{dtype.unit}]")
+    if pa.types.is_duration(dtype):
+        return np.dtype(f"timedelta64[{dtype.unit}]")
+    if pa.types.is_time(dtype):  # NumPy has no time of day, so it is a count since midnight
+        return np.dtype(f"int{dtype.bit_width}")
+    if dtype == pa.null():  # a column without values is all NaN
+        return np.dtype(np.float32)
+    return np.dtype(dtype.to_pandas_dtype())
+
+
+def plain_codes(column: Column) -> list[int]:
+    """Give the codes that a column starts with: the places of its levels, and then that of missing."""
+    return list(column.codes.values())
+
+
+class ArrayNames:
+    """Hands out names that every file system can hold, and tell apart even if it ignores case."""
+
+    def __init__(self) -> None:
+        self.taken = {INDEX_GROUP, ROW_AXIS, "zarr.json"}
+
+    def claim(self, wanted: str, otherwise: str) -> str:
+        is_free = wanted.lower() not in self.taken
+        self.taken.add(wanted.lower())
+        if is_free and PORTABLE_NAME.fullmatch(wanted) and not DEVICE_NAME.fullmatch(wanted):
+            return wanted
+        return otherwise
+
+
+def lay_out(schema: Schema) -> Layout:
+    """Give each column its arrays, which are named after it where they can be."""
+    names = ArrayNames()
+    layout = {}
+    for place, (name, column) in enumerate(schema.columns.items()):
+        array = names.claim(name, otherwise=f"_column_{place}")
+        layout[name] = StoredColumn(column=column, array=array, mask=None, codes=plain_codes(column))
+    # Masks are named last, so that none takes the name of a column.
     for place, (name, stored) in enumerate(layout.items()):
         if stored.needs_mask:
-            layout[name] = replace(stored, mask=claim(f"{stored.array}_missing", f"_missing_{place}"))
+            mask = names.claim(f"{stored.array}_missing", otherwise=f"_missing_{place}")
+            layout[name] = replace(stored, mask=mask)
     return layout
+
+
+def extended_layout(old: Layout, schema: Schema) -> Layout | None:
+    """Lay out a store that has more rows, so that its old chunks stay valid. Gives None if they cannot."""
+    layout = {}
+    for name, fresh in lay_out(schema).items():
+        stored = replace(fresh, codes=extended_codes(old[name], fresh.column))
+        if not keeps_chunks_valid(old[name], stored):
+            return None
+        layout[name] = stored
+    return layout
+
+
+def extended_codes(old: StoredColumn, column: Column) -> list[int]:
+    """Keep the codes of the old levels, and give the next free ones to the levels that `column` adds."""
+    code_by_level = dict(zip(old.column.codes, old.codes, strict=True))
+    for level in column.codes:
+        code_by_level.setdefault(level, len(code_by_level))
+    return [code_by_level[level] for level in column.codes]
+
+
+def keeps_chunks_valid(old: StoredColumn, new: StoredColumn) -> bool:
+    same_encoding = new.dtype == old.dtype and new.coded == old.coded
+    same_names = new.array == old.array and old.mask in (None, new.mask)
+    # The index bounds an ordered column by its ranks, which a new level would shift.
+    same_ranks = not new.column.ordered or new.column.levels == old.column.levels
+    return same_encoding and same_names and same_ranks

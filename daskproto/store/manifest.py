@@ -2,58 +2,76 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from fsspec import AbstractFileSystem
 
 from ..files.paths import is_local
 from ..files.staging import replacing
 from ..table.schema import Schema
-from .attributes import OWN
-from .layout import Stored
+from .layout import Layout, StoredColumn, plain_codes
 
-FORMAT = 2
+FORMAT_VERSION = 2  # the one that is written, and the newest that is read
+OWN_ATTRIBUTE = "daskproto"  # a group's other zarr attributes are the user's
+
+Json = dict[str, Any]
 
 
-class BlankRows(NamedTuple):
+@dataclass(frozen=True)
+class BlankRows:
     columns: list[str]  # those that the default roles cluster
     rows: float  # that have a value in none of them
 
 
-class SampleFile(NamedTuple):
+@dataclass(frozen=True)
+class SampleFile:
     name: str
     checksum: int
 
 
-class Given(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class IngestSettings:
     """What the ingest was told. The rest is worked out again if appended rows call for that."""
 
     categorical: list[str]
     numeric: list[str]
-    chunk_rows: int | None
+    chunk_rows: int | None  # None for the default, which grows with the table
     folding: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
-    id: str
+    """All that is known of a store without reading its arrays."""
+
+    id: str  # new whenever the rows change, so that an index or an open reader can tell
     n_rows: int
     chunk_rows: int
     schema: Schema
-    layout: dict[str, Stored]
+    layout: Layout
+    # Format 1 has none of the rest.
     files: dict[str, int]  # the rows of each source file, if there were several
     blank: BlankRows | None
     sample: SampleFile | None
-    given: Given | None
+    settings: IngestSettings | None
     batches: list[int]  # the rows that each file, or other source, gave; empty if that was not recorded
 
     @property
-    def batch_lengths(self) -> list[int]:
-        """Give the batches, or what is known of them."""
-        return self.batches or list(self.files.values()) or [self.n_rows]
+    def n_chunks(self) -> int:
+        return -(-self.n_rows // self.chunk_rows)
 
-    def to_json(self) -> dict[str, Any]:
+    @property
+    def batch_lengths(self) -> list[int]:
+        """The batches, or what is known of them."""
+        if self.batches:
+            return self.batches
+        if self.files:
+            return list(self.files.values())
+        return [self.n_rows]
+
+    def to_json(self) -> Json:
         return {
-            "format_version": FORMAT,
+            "format_version": FORMAT_VERSION,
             "id": self.id,
             "n_rows": self.n_rows,
             "chunk_rows": self.chunk_rows,
@@ -61,64 +79,65 @@ class Manifest:
             "arrays": [(stored.array, stored.mask) for stored in self.layout.values()],
             "codes": {name: stored.codes for name, stored in self.layout.items() if stored.column.levels},
             "files": self.files,
-            "blank": self.blank._asdict() if self.blank else None,
-            "sample": self.sample._asdict() if self.sample else None,
-            "given": self.given._asdict() if self.given else None,
+            "blank": asdict(self.blank) if self.blank else None,
+            "sample": asdict(self.sample) if self.sample else None,
+            "given": asdict(self.settings) if self.settings else None,
             "batches": self.batches,
         }
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Manifest":
-        """Format 1 lacks the last six entries. Its codes are the levels' places, with missing last."""
-        if saved["format_version"] > FORMAT:
-            raise ValueError(
-                f"it has format version {saved['format_version']}, which needs a newer daskproto"
-            )
-        schema, codes = Schema.from_json(saved), saved.get("codes", {})
-        layout = {
-            name: Stored(column, array, mask, codes.get(name) or list(column.codes.values()))
-            for (name, column), (array, mask) in zip(schema.columns.items(), saved["arrays"], strict=True)
-        }
-        blank = BlankRows(**saved["blank"]) if saved.get("blank") else None
-        sample = SampleFile(**saved["sample"]) if saved.get("sample") else None
-        given = Given(**saved["given"]) if saved.get("given") else None
+    def from_json(cls, saved: Json) -> "Manifest":
+        version = saved["format_version"]
+        if version > FORMAT_VERSION:
+            raise ValueError(f"it has format version {version}, which needs a newer daskproto")
+        schema = Schema.from_json(saved)
         return cls(
             id=saved["id"],
             n_rows=int(saved["n_rows"]),
             chunk_rows=int(saved["chunk_rows"]),
             schema=schema,
-            layout=layout,
+            layout=layout_from_json(saved, schema),
             files=dict(saved.get("files", {})),
-            blank=blank,
-            sample=sample,
-            given=given,
+            blank=BlankRows(**saved["blank"]) if saved.get("blank") else None,
+            sample=SampleFile(**saved["sample"]) if saved.get("sample") else None,
+            settings=IngestSettings(**saved["given"]) if saved.get("given") else None,
             batches=list(saved.get("batches", ())),
         )
 
 
-def read_attributes(fs: Any, path: str) -> Any:
+def layout_from_json(saved: Json, schema: Schema) -> Layout:
+    listed_codes = saved.get("codes", {})  # format 1 lists none, since it could not be appended to
+    layout = {}
+    for column, (array, mask) in zip(schema.columns.values(), saved["arrays"], strict=True):
+        codes = listed_codes.get(column.name, plain_codes(column))
+        layout[column.name] = StoredColumn(column=column, array=array, mask=mask, codes=codes)
+    return layout
+
+
+def read_attributes(fs: AbstractFileSystem, path: str) -> Json | None:
     """Give what daskproto keeps in a group's metadata, or None."""
     try:
-        return json.loads(fs.cat_file(f"{path}/zarr.json"))["attributes"][OWN]
+        return json.loads(fs.cat_file(f"{path}/zarr.json"))["attributes"][OWN_ATTRIBUTE]
     except (FileNotFoundError, NotADirectoryError, KeyError, TypeError):
         return None
     except ValueError:
         raise OSError(f"{path}/zarr.json is damaged.") from None
 
 
-def write_file(fs: Any, path: str, data: bytes) -> None:
+def write_attributes(fs: AbstractFileSystem, path: str, attributes: Json) -> None:
+    """Write a group's metadata, which is what makes its arrays count as there."""
+    file = f"{path}/zarr.json"
+    earlier = {}  # which may hold the user's own
+    with suppress(FileNotFoundError, ValueError):
+        earlier = json.loads(fs.cat_file(file)).get("attributes", {})
+    group = {"zarr_format": 3, "node_type": "group", "attributes": earlier | {OWN_ATTRIBUTE: attributes}}
+    write_file(fs, file, json.dumps(group).encode())
+
+
+def write_file(fs: AbstractFileSystem, path: str, data: bytes) -> None:
+    """Write a small file, so that a reader sees all of it or none."""
     if is_local(fs):
         with replacing(path) as file:
             file.write_bytes(data)
     else:
-        fs.pipe_file(path, data)
-
-
-def write_attributes(fs: Any, path: str, attributes: dict[str, Any]) -> None:
-    """Write a group's metadata, which is what makes its arrays count as there."""
-    file = f"{path}/zarr.json"
-    earlier = {}
-    with suppress(FileNotFoundError, ValueError):
-        earlier = json.loads(fs.cat_file(file)).get("attributes", {})  # which may hold the user's own
-    group = {"zarr_format": 3, "node_type": "group", "attributes": earlier | {OWN: attributes}}
-    write_file(fs, file, json.dumps(group).encode())
+        fs.pipe_file(path, data)  # an object store shows an object only once it is whole

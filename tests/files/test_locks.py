@@ -19,9 +19,10 @@ from tests.tables import blobs
 # Appends, and once the swap has begun, dies at the first step of a kind whose path matches a pattern.
 DYING = """
 import glob, os, re, socket, sys, daskproto as dp
+from daskproto.ingestion.exporting import read_partition
 step, pattern, host = sys.argv[1:]
 socket.gethostname = lambda: host
-rows = dp.open_store("store").partition(0)[:10]
+rows = read_partition(dp.open_store("store"), 0)[:10]
 def die(event, details):
     if event == step and re.search(pattern, str(details[0])) and glob.glob(".store.*/old"):
         os._exit(9)
