@@ -70,7 +70,7 @@ def read_uncompressed(file: str, dtype: np.dtype, length: int) -> Array:
     return data.view(dtype.newbyteorder("<"))
 
 
-def write_with_checksum(file: str, data: bytes | Array, size: int) -> None:
+def write_with_checksum(file: str, data: Array, size: int) -> None:
     """Write a chunk's bytes, zeros up to `size`, and the checksum of both."""
     checksum = google_crc32c.value(data)
     for start in range(len(data), size, len(ZEROS)):
@@ -79,7 +79,7 @@ def write_with_checksum(file: str, data: bytes | Array, size: int) -> None:
     # Dask may run a task twice at once, so each run writes a file of its own.
     unfinished = f"{file}.{uuid.uuid4().hex}.partial"
     with open(unfinished, "wb") as opened:
-        opened.write(memoryview(data))
+        opened.write(data.data)
         opened.seek(size)  # the zeros are a hole in the file
         opened.write(checksum.to_bytes(CHECKSUM_BYTES, "little"))
     os.replace(unfinished, file)
@@ -94,7 +94,7 @@ def write_local_chunk(file: str, array: zarr.Array, values: Array) -> None:
         return
     if len(values) != length:
         values = np.pad(values, (0, length - len(values)))
-    compressed = Blosc("lz4").encode(values)
+    compressed = np.frombuffer(Blosc("lz4").encode(values), np.uint8)
     write_with_checksum(file, compressed, size=len(compressed))
 
 

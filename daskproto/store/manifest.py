@@ -7,6 +7,7 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
+from ..features.kinds import schema_from_json
 from ..files.paths import is_local
 from ..files.staging import replacing
 from ..table.schema import Schema
@@ -90,7 +91,7 @@ class Manifest:
         version = saved["format_version"]
         if version > FORMAT_VERSION:
             raise ValueError(f"it has format version {version}, which needs a newer daskproto")
-        schema = Schema.from_json(saved)
+        schema = schema_from_json(saved)
         return cls(
             id=saved["id"],
             n_rows=int(saved["n_rows"]),

@@ -269,3 +269,12 @@ def test_windows_can_hold_every_name():
     frame = blobs(numbers=4).set_axis(names, axis=1)
     pd.testing.assert_frame_equal(dp.ingest(frame, "store").to_dask_dataframe().compute(), frame)
     assert set(os.listdir("store")) & set(names) == {"auxiliary"}
+
+
+def test_a_rebuild_that_fails_leaves_the_open_store_as_it_was():
+    store = dp.ingest(blobs(), "store", chunk_rows=300)
+    manifest = store.manifest
+    Path("store/x0/c/3").unlink()
+    with pytest.raises(OSError, match="Chunk 3 of 'x0'"):
+        dp.build_index(store)
+    assert store.manifest == manifest
