@@ -1,92 +1,152 @@
 """Starts from the distances among a sample's rows: by density, and by threshold. Both can find k."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import Array
-from .centres import centres
+from ..arrays import Floats, Integers, Labels
+from .distances import cost_matrix
 from .kernels.arrays import Metric, Prototypes
-from .points import Points, cost_matrix
-from .rows import totals_of
+from .points import Points
+from .totals import centres, totals_of
 
 MOST_ROWS = 2000  # the work is quadratic
-MOST_FOUND = 30
+MOST_FOUND = 30  # clusters, where k is open; so few rows cannot show more
+
 CUT_OFF = 0.05  # the quantile of distances that bounds a neighbourhood
 FINE_CUT_OFF = 0.02  # the same when k is open, and clusters may be many
-STRAY = 0.01  # a group with a smaller share of the weight is no cluster
+LEAST_SEPARATION = 1e-9  # of the greatest distance; it keeps scores positive, so that they can be divided
+# The separations that seeds are asked for in turn, as shares of the mean distance: down to a five-hundredth.
+SEPARATIONS = 0.9 ** np.arange(60)
+
+# The first thresholds to try, as quantiles of the distance to a nearest neighbour: from a step that leaves
+# hardly any row alone, to one that leaves half.
+STEP_QUANTILES = (0.99, 0.95, 0.9, 0.8, 0.65, 0.5)
+LEAST_SHARE = 0.01  # of the weight; a lighter group is strays, and no cluster
+FEWEST_ROWS = 3  # likewise, since two rows can be near by chance
+UNLABELLED = -1
 
 
-def distances(points: Points, metric: Metric) -> Array:
+def distance_matrix(points: Points, metric: Metric) -> Floats:
     costs = cost_matrix(points.block(), points.prototypes(metric), metric)
+    # As a prototype, a row has its missing numbers filled in, so the two directions can differ.
     return np.sqrt(np.minimum(costs, costs.T))
 
 
-def pairs(apart: Array) -> Array:
-    return apart[np.triu_indices(len(apart), 1)] if len(apart) > 1 else apart[0]
+def each_pair(distances: Floats) -> Floats:
+    """Give each pair's distance once. A lone row has only its distance to itself."""
+    if len(distances) == 1:
+        return distances[0]
+    return distances[np.triu_indices(len(distances), 1)]
 
 
-def far_apart(apart: Array, threshold: float, k: int) -> list[int]:
-    """Take up to `k` rows in order, each farther than `threshold` from those before."""
-    free = np.ones(len(apart), bool)
+def far_apart(distances: Floats, separation: float, k: int) -> list[int]:
+    """Take up to `k` rows in order, each farther than `separation` from those before."""
+    free = np.ones(len(distances), bool)
     taken: list[int] = []
     while len(taken) < k and free.any():
-        taken.append(int(free.argmax()))
-        free &= apart[taken[-1]] > threshold
+        row = int(free.argmax())
+        taken.append(row)
+        free &= distances[row] > separation
     return taken
+
+
+def density_peaks(distances: Floats, densities: Floats, cut_off: np.floating) -> Integers:
+    """Pick the rows that stand out as both dense and far from any denser row. The densest rows come first."""
+    farthest = distances.max()
+    is_denser = np.tri(len(distances), k=-1, dtype=bool)
+    to_denser = np.where(is_denser, distances, farthest).min(axis=1)
+    least = LEAST_SEPARATION * farthest
+    if not least:  # all rows are alike
+        least = 1
+    scores = densities * np.maximum(to_denser - cut_off, least)
+
+    # The peaks end at the steepest drop in score. The first always stands out, so there are at least two.
+    ranked = np.argsort(-scores, kind="stable")[: MOST_FOUND + 1]
+    drops = scores[ranked[1:-1]] / scores[ranked[2:]]
+    if not len(drops):
+        return ranked
+    return ranked[: 2 + drops.argmax()]
 
 
 def by_density(points: Points, metric: Metric, k: int | None) -> Prototypes:
     """Take the densest rows that lie far apart."""
-    apart = distances(points, metric)
-    among = pairs(apart)
-    cut_off = np.quantile(among, CUT_OFF if k else FINE_CUT_OFF)
-    density = ((apart <= cut_off) * points.weights).sum(axis=1)
-    order = np.argsort(-density, kind="stable")
-    apart, density = apart[np.ix_(order, order)], density[order]
+    distances = distance_matrix(points, metric)
+    pairs = each_pair(distances)
+    cut_off = np.quantile(pairs, CUT_OFF if k else FINE_CUT_OFF)
+    densities = ((distances <= cut_off) * points.weights).sum(axis=1)
+    order = np.argsort(-densities, kind="stable")
+    distances = distances[np.ix_(order, order)]
+
     if k is None:
-        to_denser = np.where(np.tri(len(apart), k=-1, dtype=bool), apart, apart.max()).min(axis=1)
-        scores = density * np.maximum(to_denser - cut_off, 1e-9 * apart.max() or 1)
-        peaks = np.argsort(-scores, kind="stable")[: MOST_FOUND + 1]
-        gaps = scores[peaks[1:-1]] / scores[peaks[2:]]
-        return points.take(order[peaks[: 2 + gaps.argmax() if len(gaps) else 2]]).prototypes(metric)
-    for threshold in [*(among.mean() * 0.9 ** np.arange(60)), 0]:
-        if len(taken := far_apart(apart, threshold, k)) == k:
+        peaks = density_peaks(distances, densities[order], cut_off)
+        return points.take(order[peaks]).prototypes(metric)
+    for separation in [*(pairs.mean() * SEPARATIONS), 0]:
+        taken = far_apart(distances, separation, k)
+        if len(taken) == k:
             break
     return points.take(order[taken]).prototypes(metric)
 
 
-def grow_groups(apart: Array, start: float) -> Array:
-    """Label the groups that chains of short steps connect. A wide group may take longer steps."""
-    labels, unit = np.full(len(apart), -1, np.int32), float(apart.mean()) or 1.0
-    for first in range(len(apart)):
-        if labels[first] >= 0:
+def connected_groups(distances: Floats, first_step: float) -> Labels:
+    """Label the groups that chains of short steps connect, each by its first row.
+
+    A group that is wider than the sample as a whole may take longer steps, in proportion.
+    """
+    n_rows = len(distances)
+    labels = np.full(n_rows, UNLABELLED, np.int32)
+    mean_distance = float(distances.mean())
+    if not mean_distance:  # all rows are alike
+        mean_distance = 1.0
+    for first in range(n_rows):
+        if labels[first] != UNLABELLED:
             continue
-        members, fresh, within = np.zeros(len(apart), bool), np.array([first]), 0.0
-        reach = np.full(len(apart), np.inf)
-        while len(fresh):
-            within += 2 * apart[fresh][:, members].sum() + apart[np.ix_(fresh, fresh)].sum()
-            members[fresh], labels[fresh] = True, first
-            reach = np.minimum(reach, apart[fresh].min(axis=0))
-            threshold = start * max(1, within / members.sum() ** 2 / unit)
-            fresh = np.flatnonzero((reach <= threshold) & (labels < 0))
+        in_group = np.zeros(n_rows, bool)
+        to_group = np.full(n_rows, np.inf)
+        sum_within = 0.0  # of the distances within the group, each pair in both directions
+        joining = np.array([first])
+        while len(joining):
+            sum_within += (
+                2 * distances[joining][:, in_group].sum() + distances[np.ix_(joining, joining)].sum()
+            )
+            in_group[joining] = True
+            labels[joining] = first
+            to_group = np.minimum(to_group, distances[joining].min(axis=0))
+            mean_within = sum_within / in_group.sum() ** 2
+            step = first_step * max(1, mean_within / mean_distance)
+            joining = np.flatnonzero((to_group <= step) & (labels == UNLABELLED))
     return labels
+
+
+class Partition(NamedTuple):
+    labels: Labels  # (rows,): each one's connected group
+    clusters: Integers  # the groups that are large enough, heaviest first; at least one
+
+
+def partition(distances: Floats, weights: Floats, first_step: float) -> Partition:
+    labels = connected_groups(distances, first_step)
+    shares = np.bincount(labels, weights) / weights.sum()
+    is_cluster = (shares >= LEAST_SHARE) & (np.bincount(labels) >= FEWEST_ROWS)
+    # A cluster's share counts twice, which puts it ahead of strays of the same weight.
+    ranked = np.argsort(-shares * is_cluster - shares, kind="stable")
+    return Partition(labels, ranked[: max(is_cluster.sum(), 1)])
 
 
 def by_threshold(points: Points, metric: Metric, k: int | None) -> Prototypes:
     """Take the centres of the largest connected groups."""
-    apart = distances(points, metric)
-    nearest = np.where(apart > 0, apart, apart.max()).min(axis=1)
-    tries = []
-    for start in np.quantile(nearest, [0.99, 0.95, 0.9, 0.8, 0.65, 0.5]):
-        labels = grow_groups(apart, start)
-        shares = np.bincount(labels, points.weights) / points.weights.sum()
-        real = (shares >= STRAY) & (np.bincount(labels) > 2)
-        tries.append((np.argsort(-shares * real - shares, kind="stable")[: max(real.sum(), 1)], labels))
+    distances = distance_matrix(points, metric)
+    to_neighbour = np.where(distances > 0, distances, distances.max()).min(axis=1)
+    steps = np.quantile(to_neighbour, STEP_QUANTILES)
+    partitions = [partition(distances, points.weights, step) for step in steps]
+
     # Too long a step joins clusters, and too short a one breaks them: take the most that two steps agree on.
-    counts = [len(groups) for groups, _ in tries]
-    best, members = max(tries, key=lambda found: (counts.count(len(found[0])) > 1, len(found[0])))
-    best, block = best[: k or MOST_FOUND], points.block()
-    ranks = np.full(len(apart), -1, np.int32)
-    ranks[best] = np.arange(len(best))
-    return centres(
-        totals_of(block, np.resize(ranks[members], block.weights.shape), len(best), metric), metric
-    )
+    counts = [len(each.clusters) for each in partitions]
+    agreed = [count for count in counts if counts.count(count) > 1]
+    best = partitions[counts.index(max(agreed, default=max(counts)))]
+    clusters = best.clusters[: MOST_FOUND if k is None else k]
+
+    cluster_of_group = np.full(points.n_rows, UNLABELLED, np.int32)
+    cluster_of_group[clusters] = np.arange(len(clusters))
+    block = points.block()
+    labels = np.resize(cluster_of_group[best.labels], block.weights.shape)
+    return centres(totals_of(block, labels, len(clusters), metric), metric)

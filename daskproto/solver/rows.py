@@ -1,195 +1,246 @@
-"""A block of rows, assigned again and again under one way of pruning."""
+"""Rows in memory, as Lloyd's algorithm takes them."""
 
-from collections.abc import Callable
-from enum import Enum
-from math import ceil
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, allocate
-from .kernels.arrays import Block, Cells, Metric, Prototypes, Totals
-from .kernels.assign import Assignment, Bounds, Scratch, assign
-from .kernels.index import CELL_ROWS
-from .kernels.lanes import TILE
-from .kernels.totals import add_rows, move_rows
-from .layouts import NO_CELLS, Layout, by_cluster, index_block, runs_of
-from .points import Points, cost_matrix, costs_between
+from ..arrays import Array, Labels, allocate
+from .auto_pruning import FEWEST_ROWS, INDEXING, REORDERING, TESTING, Plan, Trials, row_work
+from .distances import costliest, nearest
+from .kernels.arrays import NO_CELLS, Block, Cells, Metric, Prototypes, Totals
+from .kernels.assign import NO_BOUNDS, UNSETTLED, Assignment, Bounds, Scratch, assign
+from .kernels.totals import move_rows
+from .layouts import IndexReader, Layout, by_cluster, cells_in_place, index_block
+from .points import Points
+from .pruning import NO_PRUNING, Method, Pruning, box_bounds, first_anchors, triangle_bounds
+from .totals import totals_of
 
-FEWEST_CONSIDERED = 5
-TURNS = 3
-NO_BOUNDS = Bounds(NO_CELLS, np.empty((0, 0)), np.empty((0, 0), np.float32), np.empty(0, np.int32), False)
-Indexed = Callable[[], tuple[Layout, Block]] | None  # reads a stored index, and puts the rows in its order
-
-
-class Method(Enum):
-    """A way to shorten the lists of candidates, by its name in the `pruning` parameter."""
-
-    AUTO = "auto"
-    NONE = None
-    PARTIAL = "partial"
-    TRIANGLE = "triangle"
-    GRID = "grid"
-    BITMAP = "bitmap"
-
-
-def considered(alpha: float, k: int) -> int:
-    return min(k, max(FEWEST_CONSIDERED, ceil(alpha * k)))
-
-
-def narrowed(between: Array, count: int, turn: int) -> Array:
-    """Leave each prototype `count` to consider: the nearest always, and the next nearest in turns."""
-    if count == len(between):
-        return between
-    np.fill_diagonal(between, -1)
-    always, others = 2 * count // 5, count - 2 * count // 5
-    pool = np.arange(always, min(always + TURNS * others, len(between)))
-    ranks = np.r_[:always, pool[(np.arange(others) * len(pool) // others + turn % TURNS) % len(pool)]]
-    kept, narrow = between.argsort(axis=1, kind="stable")[:, ranks], np.full_like(between, np.nan)
-    np.put_along_axis(narrow, kept, np.take_along_axis(between, kept, axis=1), axis=1)
-    return narrow
+MOST_DRIFT = 0.01  # under alpha, the share of rows that may leave their group before the groups are renewed
 
 
 class Rows:
-    """Keeps labels and totals from one assignment to the next, so that only rows that move cost more."""
+    """A block that is assigned again and again, in whatever order lets it be pruned.
+
+    `source` has the rows as they were given, and `arranged` has them in the order of `layout`. `assignment`
+    is of the arranged rows. The totals are kept between assignments, so that only rows that move cost more.
+
+    `iterations` is the most that a run will take, and `stored` reads the rows' index if they have one.
+    """
 
     def __init__(
-        self, source: Block, metric: Metric, stored: Indexed = None, cell_rows: int = CELL_ROWS
+        self,
+        source: Block,
+        metric: Metric,
+        pruning: Pruning = NO_PRUNING,
+        iterations: int = 1,
+        stored: IndexReader | None = None,
     ) -> None:
-        self.source, self.metric, self.stored, self.cell_rows = source, metric, stored, cell_rows
-        self.block, self.n_rows = source, source.n_rows
+        self.source = source
+        self.metric = metric
+        self.pruning = pruning
+        self.iterations = iterations
+        self.stored = stored
+        self.n_rows = source.n_rows
+        self.n_distances = 0
+        self.arranged = source
         self.layout: Layout | None = None
-        self.indexed: tuple[Layout, Block] | None = None  # the rows in cell order, once they are needed
-        self.runs: Cells | None = None  # the cells of the rows in their own order, likewise
-        self.n_distances = self.moved = 0
-        self.k, self.counted = 0, np.empty((0, TILE), np.int32)
+        self.indexed: tuple[Layout, Block] | None = None  # the rows in cell order, once a run has needed that
 
-    @property
-    def in_cells(self) -> bool:
-        return self.layout is not None and self.layout.cells is not NO_CELLS
-
-    @property
-    def grouped(self) -> bool:
-        return self.layout is not None and not self.in_cells
+    # A run.
 
     def begin(self, k: int, ties: bool = False) -> None:
-        """Forget all labels and totals."""
-        if self.grouped:
-            self.layout, self.block = None, self.source
+        """Forget all labels and totals. With `ties`, assignments mark the rows that are as near to two."""
+        if self.in_cluster_order:
+            self.layout = None
+            self.arranged = self.source
         self.k = k
+        self.ties = ties
         self.scratch = Scratch.of(k)
         self.totals: Totals | None = None
-        self.reset(ties)
+        self.iteration = 0
+        self.plan = Plan(Method.NONE if self.pruning.method is Method.AUTO else self.pruning.method)
+        self.work = row_work(k)  # of the last assignment, in distances for each row
+        self.forget_assignment()
 
-    def reset(self, ties: bool = False) -> None:
-        tiles = len(self.block.fill)
-        self.state = Assignment(
-            allocate((tiles, TILE), np.int32),
-            allocate((tiles, TILE), np.float32),
-            allocate((tiles if ties else 0, TILE), np.int32),
-            np.full(tiles, -1, np.int32),
-        )
-        self.anchors: Array | None = None
+    def forget_assignment(self) -> None:
+        self.assignment = Assignment.blank(self.arranged.n_tiles, self.ties)
+        self.anchors: Labels | None = None
+        # Since the rows were put in this order:
+        self.n_moved = 0
+        self.least_work = np.inf
+        self.wasted_work = 0.0  # the sum of all work above the least
 
-    def arrange(self, layout: Layout, block: Block) -> None:
-        if self.totals is not None:
-            self.counted = self.in_source_order(self.counted).reshape(-1)[layout.order]
-        self.layout, self.block, self.moved = layout, block, 0
-        self.reset(len(self.state.ties) > 0)
+    def step(self, prototypes: Prototypes) -> Totals:
+        self.assign(prototypes)
+        return self.count()
 
-    def order_by_cell(self) -> None:
-        if self.indexed is None and self.stored:
-            self.indexed = self.stored()
-        elif self.indexed is None:
-            layout = index_block(self.source, self.metric, self.cell_rows)
-            self.indexed = layout, layout.arrange(self.source)
-        if not self.in_cells:
-            self.arrange(*self.indexed)
+    def assign(self, prototypes: Prototypes) -> None:
+        """Give each row its nearest prototype, in `assignment`."""
+        self.iteration += 1
+        if self.pruning.method is Method.AUTO and self.n_rows >= FEWEST_ROWS:
+            self.plan = self.best_plan(prototypes)
+        method = self.prepare()
+        if not method.uses_boxes:
+            self.assignment.settled[:] = UNSETTLED
+        bounds = self.bounds(prototypes, method)
+        n_distances = assign(self.arranged, prototypes, self.metric, bounds, self.scratch, self.assignment)
+        self.n_distances += n_distances
 
-    def own_runs(self) -> Cells:
-        self.runs = self.runs or runs_of(self.source, self.metric, self.cell_rows)
-        return self.runs
+        self.work = row_work(n_distances / self.n_rows)
+        if method is not Method.NONE:
+            self.work += TESTING * prototypes.k
+        self.least_work = min(self.least_work, self.work)
+        self.wasted_work += self.work - self.least_work
 
-    def order_by_cluster(self) -> None:
-        """Group the rows by their last labels, which become the tiles' anchors."""
-        labels = self.in_source_order(self.state.labels)
-        layout = by_cluster(self.source, labels, self.in_source_order(self.state.costs), self.k)
-        self.arrange(layout, layout.arrange(self.source))
-        self.anchors = labels.reshape(-1)[layout.order[:, 0]]
+    def count(self) -> Totals:
+        """Bring the totals up to the last assignment."""
+        labels = self.assignment.labels
+        if self.totals is None:
+            self.totals = totals_of(self.arranged, labels, self.k, self.metric)
+            self.counted: Labels = labels.copy()  # the labels that the totals are of
+        else:
+            self.n_moved += move_rows(self.arranged, labels, self.counted, self.metric.offsets, self.totals)
+        return self.totals
+
+    def costliest(self, prototypes: Prototypes, count: int) -> Points:
+        return costliest(self.source, prototypes, self.metric, count)
+
+    # Results, in the order that the rows were given in.
+
+    @property
+    def labels(self) -> Labels:
+        """The last assignment's labels, as (tiles, TILE)."""
+        return self.in_source_order(self.assignment.labels)
 
     def in_source_order(self, values: Array) -> Array:
+        """Take values of the arranged rows, (tiles, TILE), to the source's order."""
         if self.layout is None:
             return values
         restored = allocate(self.source.weights.shape, values.dtype)
-        restored[-1] = 0  # its spare lanes
+        restored[-1] = 0  # for the spare lanes
         restored.reshape(-1)[self.layout.order] = values
         return restored
 
     def per_row(self, values: Array) -> Array:
+        """Do the same, and give one flat value for each row."""
         return self.in_source_order(values).reshape(-1)[: self.n_rows]
 
-    def bounds(self, prototypes: Prototypes, method: Method, alpha: float, turn: int) -> Bounds:
+    # Pruning.
+
+    def best_plan(self, prototypes: Prototypes) -> Plan:
+        """Try boxes at the first iteration, and the triangle test, which needs labels, at the second."""
+        if self.iteration > 2:
+            return self.plan
+        trials = Trials(
+            block=self.source,
+            metric=self.metric,
+            pruning=self.pruning,
+            prototypes=prototypes,
+            iterations_left=self.iterations - self.iteration + 1,
+            present_work=self.work,
+        )
+        if self.iteration == 1:
+            return trials.choose_boxes(may_stay=self.layout is None, ordering=self.work_of_cell_order())
+        return Plan(Method.TRIANGLE) if trials.triangle_pays() else self.plan
+
+    def work_of_cell_order(self) -> float:
+        if self.indexed:
+            return 0
+        return REORDERING if self.stored else REORDERING + INDEXING
+
+    def prepare(self) -> Method:
+        """Put like rows in like tiles, as the plan needs, and give the method that then applies."""
+        method = self.plan.method
+        if method is Method.NONE or self.plan.in_place:
+            return method
+        # A single assignment has no earlier labels to group by, so it takes cells for its groups.
+        if method.uses_boxes or self.iterations == 1:
+            self.order_by_cell()
+            return method
+        if self.iteration == 1 or self.iteration < self.pruning.prune_from:
+            return Method.NONE
+        if not self.in_cluster_order or self.groups_are_stale():
+            self.order_by_cluster()
+        return method
+
+    def groups_are_stale(self) -> bool:
+        # Under alpha, a row that has left its group is still held to that group's consideration set.
+        if self.pruning.alpha < 1 and self.n_moved > MOST_DRIFT * self.n_rows:
+            return True
+        return self.wasted_work > REORDERING
+
+    def bounds(self, prototypes: Prototypes, method: Method) -> Bounds:
         if method is Method.NONE:
             return NO_BOUNDS
         if method is Method.PARTIAL:
             bounds = NO_BOUNDS._replace(partial=True)
         elif method is Method.TRIANGLE:
-            between = costs_between(prototypes, prototypes, self.metric)
-            bounds = NO_BOUNDS._replace(between=narrowed(between, considered(alpha, self.k), turn))
+            # A consideration set serves only the rows of its own cluster.
+            alpha = self.pruning.alpha if self.in_cluster_order else 1.0
+            bounds = triangle_bounds(prototypes, self.metric, alpha, self.iteration)
         else:
-            cells = self.layout.cells if self.layout else self.own_runs()
+            cells = self.layout.cells if self.layout else self.source_cells
             if method is Method.GRID:
                 cells = cells._replace(level_bits=NO_CELLS.level_bits)
-            bounds = NO_BOUNDS._replace(cells=cells, across=np.array(prototypes.means.T, float, order="C"))
+            bounds = box_bounds(cells, prototypes)
         if self.anchors is None:
-            # Any prototype is a safe anchor, and the nearest to a tile's or cell's first row prunes well.
-            tiles, span = len(self.block.fill), bounds.cells.span
-            firsts = Points.pick(self.block, np.arange(0, tiles, span) * TILE).block()
-            self.anchors = nearest(firsts, prototypes, self.metric).labels.repeat(span)[:tiles]
+            self.anchors = first_anchors(self.arranged, prototypes, self.metric, bounds.cells.span)
         return bounds._replace(anchors=self.anchors)
 
-    def assign(
-        self, prototypes: Prototypes, method: Method = Method.NONE, alpha: float = 1.0, turn: int = 0
-    ) -> int:
-        """Label the rows, which are in the method's order, and return the costs evaluated."""
-        if method not in (Method.GRID, Method.BITMAP):
-            self.state.settled[:] = -1
-        bounds = self.bounds(prototypes, method, alpha, turn)
-        evaluated = assign(self.block, prototypes, self.metric, bounds, self.scratch, self.state)
-        self.n_distances += evaluated
-        return evaluated
+    # Orders.
 
-    def count(self) -> Totals:
-        """Bring the totals up to the labels."""
-        labels = self.state.labels
-        if self.totals is None:
-            self.totals, self.counted = totals_of(self.block, labels, self.k, self.metric), labels.copy()
-        else:
-            self.moved += move_rows(self.block, labels, self.counted, self.metric.offsets, self.totals)
-        return self.totals
+    @cached_property
+    def source_cells(self) -> Cells:
+        return cells_in_place(self.source, self.metric, self.pruning.cell_rows)
+
+    @property
+    def in_cell_order(self) -> bool:
+        return self.layout is not None and self.layout.cells is not NO_CELLS
+
+    @property
+    def in_cluster_order(self) -> bool:
+        return self.layout is not None and self.layout.cells is NO_CELLS
+
+    def order_by_cell(self) -> None:
+        if self.in_cell_order:
+            return
+        if self.indexed is None:
+            self.indexed = self.stored() if self.stored else self.build_index()
+        self.rearrange(*self.indexed)
+
+    def build_index(self) -> tuple[Layout, Block]:
+        layout = index_block(self.source, self.metric, self.pruning.cell_rows)
+        return layout, layout.arrange(self.source)
+
+    def order_by_cluster(self) -> None:
+        """Group the rows by their last labels, which become the tiles' anchors."""
+        labels = self.labels
+        layout = by_cluster(self.source, labels, self.in_source_order(self.assignment.costs), self.k)
+        self.rearrange(layout, layout.arrange(self.source))
+        self.anchors = labels.reshape(-1)[layout.order[:, 0]]
+
+    def rearrange(self, layout: Layout, arranged: Block) -> None:
+        if self.totals is not None:
+            self.counted = self.in_source_order(self.counted).reshape(-1)[layout.order]
+        self.layout = layout
+        self.arranged = arranged
+        self.forget_assignment()
+
+    # Former names, until their users take the new ones.
+
+    @property
+    def state(self) -> Assignment:
+        return self.assignment
+
+    @cached_property
+    def block(self) -> Block:
+        return self.source
+
+    @property
+    def rows(self) -> "Rows":
+        self.block = self.arranged
+        return self
 
 
-def nearest(block: Block, prototypes: Prototypes, metric: Metric) -> Assignment:
-    """Assign a block once, unpruned."""
-    rows = Rows(block, metric)
-    rows.begin(prototypes.k)
-    rows.assign(prototypes)
-    return rows.state
-
-
-def totals_of(block: Block, labels: Array, k: int, metric: Metric) -> Totals:
-    """Sum rows by their labels, (tiles, TILE), leaving out those labelled -1."""
-    totals = Totals.zeros(k, metric)
-    add_rows(block, labels, metric.offsets, totals)
-    return totals
-
-
-def costliest(block: Block, prototypes: Prototypes, metric: Metric, count: int) -> Points:
-    """Pick up to `count` rows, each the costliest given the prototypes and the picks before it."""
-    plain = Prototypes.matching(prototypes.means, prototypes.modes)
-    costs = (nearest(block, plain, metric).costs * (block.weights > 0)).reshape(-1)[: block.n_rows]
-    picks: list[np.intp] = []
-    while len(picks) < count and costs.any():
-        picks.append(costs.argmax())
-        pick = Points.pick(block, np.array(picks[-1:])).prototypes(metric)
-        np.minimum(costs, cost_matrix(block, pick, metric)[:, 0], out=costs)
-    return Points.pick(block, np.array(picks, int))
+Indexed = IndexReader | None
+__all__ = ["Method", "nearest"]

@@ -5,11 +5,12 @@ import pyarrow as pa
 import pytest
 
 from daskproto.features.curves import Log
+from daskproto.solver.distances import cost_matrix
 from daskproto.solver.kernels.arrays import Metric
 from daskproto.solver.kernels.index import describe_cells
-from daskproto.solver.points import Points, cost_matrix
-from daskproto.solver.rows import totals_of
+from daskproto.solver.points import Points
 from daskproto.solver.seeding import coreset
+from daskproto.solver.totals import totals_of
 from daskproto.table.values import as_indices, indices_of
 
 LEVELS = 7

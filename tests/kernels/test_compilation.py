@@ -7,7 +7,7 @@ import sys
 import numba
 import numpy as np
 import pytest
-from numba.core.dispatcher import Dispatcher
+from numba.extending import is_jitted
 
 import daskproto as dp
 from daskproto.solver.kernels import costs, jit
@@ -17,7 +17,7 @@ from tests.tables import ROOT, blobs, run
 COUNT = """
 import numpy as np
 from daskproto.arrays import frozen
-from daskproto.solver.kernels.moments import count_codes
+from daskproto.solver.kernels.statistics import count_codes
 counts = np.zeros(3)
 count_codes(frozen([0, 1, 1, -1], np.int32), frozen([1] * 4, float), counts)
 print(counts.tolist(), len(count_codes.stats.cache_hits), count_codes.py_func.__code__.co_filename)
@@ -60,10 +60,10 @@ def test_every_kernel_has_one_signature(tmp_path):
             )
             model.fit(table).transform(table)
     modules = [module for name, module in sys.modules.items() if name.startswith("daskproto.solver.kernels.")]
-    kernels = {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
-    counts = {
-        kernel.__name__: len(kernel.signatures) for kernel in kernels if isinstance(kernel._cache, jit.Cache)
-    }
+    kernels = {each for module in modules for each in vars(module).values() if is_jitted(each)}
+    # Only the entry points are cached on disk.
+    counts = {kernel.__name__: len(kernel.signatures) for kernel in kernels if kernel.stats.cache_path}
+    assert counts["assign"] == 1
     assert [name for name, count in counts.items() if count > 1] == []
 
 
@@ -119,3 +119,20 @@ def test_no_kernel_reads_out_of_bounds(tmp_path):
         env=env,
         cwd=ROOT,
     )
+
+
+READ_A_TILE = """
+import numba, numpy as np
+from daskproto.solver.kernels.lanes import load, total
+add_up = numba.jit(lambda values, tile: total(load(values, tile)))
+for tile in 1, 2, -1:
+    try:
+        print(add_up(np.ones((2, 64)), tile))
+    except IndexError:
+        print("refused")
+"""
+
+
+def test_bounds_checking_covers_whole_tiles():
+    output = run(sys.executable, "-c", READ_A_TILE, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}).stdout
+    assert output.split() == ["64.0", "refused", "refused"]

@@ -133,3 +133,8 @@ def test_a_store_and_its_frame_give_one_model():
         dp.KPrototypes(**params).fit(frame),
         dp.KPrototypes(**params).fit(dp.ingest(frame, "s", chunk_rows=30_000)),
     )
+
+
+def test_auto_takes_the_triangle_test_where_boxes_are_too_loose():
+    counts = distances(blobs(30_000, 100, numbers=30, categories=0), n_clusters=200, max_iter=30)
+    assert counts["auto"] < 0.5 * min(counts["bitmap"], counts[None])

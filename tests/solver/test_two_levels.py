@@ -11,8 +11,8 @@ from llvmlite.binding import get_host_cpu_features
 
 import daskproto as dp
 from daskproto.objective import pooling
+from daskproto.solver.distances import cost_matrix
 from daskproto.solver.groups import GroupedRows, Grouping
-from daskproto.solver.points import cost_matrix
 from daskproto.solver.seeding import nested_seeds, plus_plus
 from tests.tables import ROOT, blobs, places, run
 
@@ -33,11 +33,11 @@ def block_of(frame):
         places(3001).sort_values(["band", "zone"])[["x", "y"]],
     ],
 )
-def test_a_row_gets_the_nearest_of_what_its_pivot_considers(frame):
+def test_a_row_gets_the_nearest_of_what_its_group_considers(frame):
     block, metric = block_of(frame)
     seeds = plus_plus(block, metric, 90, np.random.default_rng(0))
     narrow, costs = Grouping.of(block, seeds, metric, 0.1), cost_matrix(block, seeds, metric)
-    groups = cost_matrix(block, narrow.pivots, metric).argmin(axis=1)
+    groups = cost_matrix(block, narrow.coarse_centres, metric).argmin(axis=1)
     for grouping in narrow, narrow._replace(considered=np.ones_like(narrow.considered)):
         rows = GroupedRows(block, metric, grouping)
         rows.begin(seeds.k)

@@ -1,49 +1,58 @@
-"""The cost of a tile against a prototype. Every path uses these, so all add the columns in one order."""
+"""The cost of a tile against a prototype. Every path uses these, so all add the columns in one order.
+
+Prototypes go four at a time: four tiles of costs fit in the registers together, and share the work of
+fetching each column.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Codes, Floats, Integers
 from .arrays import Block, Metric, Prototypes
 from .jit import inner, kernel
-from .lanes import TILE, load, multiply_add, prefetch, splat, store, to_float, where
-from .lookup import in_register, is_short, permuted, register_width
+from .lanes import TILE, Lanes, load, multiply_add, prefetch, splat, store, to_float, where
+from .lookup import MOST_PERMUTED, REGISTER_WIDTH, in_register, permuted
 
-LINE = 64  # bytes, in the cache
+CACHE_LINE = 64  # bytes
+
+FourCosts = tuple[Lanes, Lanes, Lanes, Lanes]
+FourClusters = tuple[int, int, int, int]
 
 
-def for_each(step: Callable[..., Any]) -> Callable[..., Any]:
-    """Make `step(cost, cluster, *shared)` take a tuple of costs and one of clusters, four of each.
-
-    Four costs fit in the registers together, and share the work of fetching each column.
-    """
+def for_four(step: Callable[..., Lanes]) -> Callable[..., FourCosts]:
+    """Make `step(cost, own, *shared)` take four each of `cost` and `own`, which is mostly a cluster."""
     single = inner(step)
 
-    def on_four(costs: Any, clusters: Any, *shared: Any) -> Any:
+    def on_four(costs: FourCosts, own: tuple[Any, ...], *shared: Any) -> FourCosts:
         return (
-            single(costs[0], clusters[0], *shared),
-            single(costs[1], clusters[1], *shared),
-            single(costs[2], clusters[2], *shared),
-            single(costs[3], clusters[3], *shared),
+            single(costs[0], own[0], *shared),
+            single(costs[1], own[1], *shared),
+            single(costs[2], own[2], *shared),
+            single(costs[3], own[3], *shared),
         )
 
     return inner(on_four)
 
 
-@for_each
-def add_square(cost: Any, cluster: int, values: Any, means: Array, column: int, holes: bool) -> Any:
+# Numbers.
+
+
+@for_four
+def add_square(cost: Lanes, cluster: int, values: Lanes, means: Floats, column: int, holes: bool) -> Lanes:
     gap = splat(means[cluster, column]) - values
     if holes:
-        gap = where(gap <= gap, gap, splat(np.float32(0)))  # false for NaN alone
+        gap = where(gap <= gap, gap, splat(np.float32(0)))  # a missing value costs nothing
     return multiply_add(gap, gap, cost)
 
 
 @inner
-def number_costs(numbers: Array, holes: bool, means: Array, clusters: Any) -> Any:
+def number_costs(numbers: Floats, holes: bool, means: Floats, clusters: FourClusters) -> FourCosts:
+    """Give the costs of a tile's `numbers`, which is (number columns, TILE)."""
     zero = splat(np.float32(0))
-    costs = zero, zero, zero, zero
+    costs = (zero, zero, zero, zero)
+    # The loop is written twice so that the usual one is compiled without the test for NaN.
     if holes:
         for column in range(len(numbers)):
             costs = add_square(costs, clusters, load(numbers, column), means, column, True)
@@ -53,81 +62,98 @@ def number_costs(numbers: Array, holes: bool, means: Array, clusters: Any) -> An
     return costs
 
 
-@for_each
-def add_mismatch(cost: Any, cluster: int, codes: Any, modes: Array, column: int, weight: Any) -> Any:
+# Categories, under the matching cost.
+
+
+@for_four
+def add_mismatch(cost: Lanes, cluster: int, codes: Lanes, modes: Codes, column: int, weight: Lanes) -> Lanes:
+    """Add `weight` where a code is not the mode. It serves for float costs and for integer counts."""
     return where(splat(modes[cluster, column]) == codes, cost, cost + weight)
 
 
-@for_each
-def count_mismatch(misses: Any, cluster: int, codes: Any, modes: Array, column: int, multiple: Any) -> Any:
-    return where(splat(modes[cluster, column]) == codes, misses, misses + multiple)
-
-
-@for_each
-def add_misses(cost: Any, misses: Any, unit: Any) -> Any:
-    return multiply_add(to_float(misses), unit, cost)
+@for_four
+def add_units(cost: Lanes, count: Lanes, unit: Lanes) -> Lanes:
+    return multiply_add(to_float(count), unit, cost)
 
 
 @inner
-def add_mismatches(costs: Any, clusters: Any, codes: Array, modes: Array, metric: Metric) -> Any:
-    """Count each run of columns in 16-bit lanes, at half the width of the costs."""
+def add_mismatches(
+    costs: FourCosts, clusters: FourClusters, codes: Codes, modes: Codes, metric: Metric
+) -> FourCosts:
+    """Add a tile's categories. Each run of columns is counted in 16-bit lanes, at half the width of costs."""
     for run in range(len(metric.runs) - 1):
-        first, stop = metric.runs[run], metric.runs[run + 1]
+        first = metric.runs[run]
+        stop = metric.runs[run + 1]
         unit = splat(metric.weights[first] / np.float32(metric.multiples[first]))
-        if stop - first == 1:
+        if stop - first == 1:  # for one column, converting a count would cost more than it saves
             costs = add_mismatch(costs, clusters, load(codes, first), modes, first, unit)
             continue
-        none = splat(np.uint16(0))
-        misses = none, none, none, none
+        zero = splat(np.uint16(0))
+        counts = (zero, zero, zero, zero)
         for column in range(first, stop):
             multiple = splat(metric.multiples[column])
-            misses = count_mismatch(misses, clusters, load(codes, column), modes, column, multiple)
-        costs = add_misses(costs, misses, unit)
+            counts = add_mismatch(counts, clusters, load(codes, column), modes, column, multiple)
+        costs = add_units(costs, counts, unit)
     return costs
 
 
-@for_each
-def add_permuted(cost: Any, cluster: int, codes: Any, table: Array, start: int, stop: int, held: Any) -> Any:
-    return where(held, cost + permuted(table[cluster], start, stop, codes), cost)
+# Categories, from a table of each level's cost.
 
 
-@for_each
-def add_fetched(cost: Any, cluster: int, codes: Array, table: Array, first: int, scratch: Array) -> Any:
-    own, fetched = table[cluster, first:], scratch[cluster]
+@for_four
+def add_permuted(
+    cost: Lanes, cluster: int, codes: Lanes, table: Floats, start: int, stop: int, held: Lanes
+) -> Lanes:
+    """Add the costs of the codes that are `held` in the register of the table from `start` on."""
+    return where(held, cost + permuted(table[cluster].ctypes, start, stop, codes), cost)
+
+
+@for_four
+def add_fetched(cost: Lanes, cluster: int, codes: Codes, table: Floats, first: int, scratch: Floats) -> Lanes:
+    """Add the codes' costs by fetching each one. The column's levels start at `first`."""
+    by_code = table[cluster, first:]
+    fetched = scratch[cluster]
     for lane in range(TILE):
-        fetched[lane] = own[codes[lane]]
+        fetched[lane] = by_code[codes[lane]]
     return cost + load(fetched, 0)
 
 
 @inner
-def add_level_costs(costs: Any, clusters: Any, codes: Array, table: Array, metric: Metric, out: Array) -> Any:
+def add_level_costs(
+    costs: FourCosts, clusters: FourClusters, codes: Codes, table: Floats, metric: Metric, scratch: Floats
+) -> FourCosts:
+    """Add a tile's categories. The clusters' rows of `scratch` are overwritten."""
     for column in range(len(codes)):
-        first, stop = metric.offsets[column], metric.offsets[column + 1]
-        if is_short(stop - first):
-            own, start = load(codes, column), first
+        first = metric.offsets[column]
+        stop = metric.offsets[column + 1]
+        if stop - first <= MOST_PERMUTED:
+            column_codes = load(codes, column)
+            start = first
             while start < stop:
-                costs = add_permuted(
-                    costs, clusters, own, table, start, stop, in_register(own, start - first)
-                )
-                start += register_width()
+                held = in_register(column_codes, start - first)
+                costs = add_permuted(costs, clusters, column_codes, table, start, stop, held)
+                start += REGISTER_WIDTH
         else:
-            costs = add_fetched(costs, clusters, codes[column], table, first, out)
+            costs = add_fetched(costs, clusters, codes[column], table, first, scratch)
     return costs
 
 
-@inner
-def fetch_ahead(numbers: Array, place: int, n_places: int) -> None:
-    """Fetch the next tile a few lines at each place of a loop, so that memory and arithmetic overlap."""
-    size = 4 * TILE * len(numbers)
-    line = LINE * place
-    while line < size:
-        prefetch(numbers, size + line)
-        line += LINE * n_places
+# Whole costs.
 
 
 @inner
-def four_from(candidates: Array, place: int) -> Any:
-    """Past the end, the last one stands in."""
+def fetch_next_tile(numbers: Floats, step: int, n_steps: int) -> None:
+    """Fetch the tile after `numbers` a few lines at each step of a loop, so that memory and sums overlap."""
+    tile_bytes = 4 * TILE * len(numbers)  # of float32
+    offset = CACHE_LINE * step
+    while offset < tile_bytes:
+        prefetch(numbers.ctypes, tile_bytes + offset)
+        offset += CACHE_LINE * n_steps
+
+
+@inner
+def four_from(candidates: Integers, place: int) -> FourClusters:
+    """Give the candidates from `place` on. Past the end, the last one stands in."""
     last = len(candidates) - 1
     return (
         candidates[place],
@@ -139,12 +165,14 @@ def four_from(candidates: Array, place: int) -> Any:
 
 @kernel
 def tile_costs(
-    block: Block, tile: Any, prototypes: Prototypes, metric: Metric, candidates: Array, out: Array
+    block: Block, tile: int, prototypes: Prototypes, metric: Metric, candidates: Integers, out: Floats
 ) -> None:
-    """Fill `out`, (clusters, TILE), for the candidates."""
-    numbers, codes, fours = block.numbers[tile], block.codes[tile], (len(candidates) + 3) // 4
-    for four in range(fours):
-        fetch_ahead(numbers, four, fours)
+    """Fill the candidates' rows of `out`, which is (clusters, TILE)."""
+    numbers = block.numbers[tile]
+    codes = block.codes[tile]
+    n_fours = (len(candidates) + 3) // 4
+    for four in range(n_fours):
+        fetch_next_tile(numbers, four, n_fours)
         clusters = four_from(candidates, 4 * four)
         costs = number_costs(numbers, block.holes[tile], prototypes.means, clusters)
         if prototypes.tabled:
@@ -157,21 +185,23 @@ def tile_costs(
         store(out, clusters[3], costs[3])
 
 
+@kernel
+def every_cost(block: Block, prototypes: Prototypes, metric: Metric, clusters: Integers, out: Floats) -> None:
+    """Fill `out`, (tiles, clusters, TILE). `clusters` counts from 0, in uint32."""
+    for tile in range(len(block.fill)):
+        tile_costs(block, tile, prototypes, metric, clusters, out[tile])
+
+
+# One cluster's cost is asked for four times over. The compiler drops the three that go unused.
+
+
 @inner
-def number_cost(numbers: Array, holes: bool, means: Array, cluster: int) -> Any:
-    """The compiler drops the three costs that go unused."""
+def number_cost(numbers: Floats, holes: bool, means: Floats, cluster: int) -> Lanes:
     return number_costs(numbers, holes, means, (cluster, cluster, cluster, cluster))[0]
 
 
 @inner
-def matching_cost(block: Block, tile: int, prototypes: Prototypes, cluster: int, metric: Metric) -> Any:
-    clusters = cluster, cluster, cluster, cluster
+def matching_cost(block: Block, tile: int, prototypes: Prototypes, cluster: int, metric: Metric) -> Lanes:
+    clusters = (cluster, cluster, cluster, cluster)
     costs = number_costs(block.numbers[tile], block.holes[tile], prototypes.means, clusters)
     return add_mismatches(costs, clusters, block.codes[tile], prototypes.modes, metric)[0]
-
-
-@kernel
-def every_cost(block: Block, prototypes: Prototypes, metric: Metric, clusters: Array, out: Array) -> None:
-    """Fill `out`, (tiles, clusters, TILE). `clusters` counts from 0, in uint32."""
-    for tile in range(len(block.fill)):
-        tile_costs(block, tile, prototypes, metric, clusters, out[tile])

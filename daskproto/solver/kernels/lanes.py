@@ -1,256 +1,321 @@
-"""A tile's column as one SIMD value.
+"""A tile's column as one SIMD value, with a lane for each of its rows.
 
 Kernels written on lanes are vectorised by construction, keep their sums in registers across columns,
 and round every row alike, wherever it sits in a tile. LLVM splits a value into the machine's registers.
+Nothing here can be called from Python.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, overload
 
-TILE = 64
-QUAD = 4
-INDEX = ir.IntType(32)
+from ...arrays import Array
+from .jit import inner
+from .llvm import (
+    INT32,
+    INT64,
+    Intrinsic,
+    VectorType,
+    call,
+    lanes_below,
+    repeated,
+    take_lanes,
+    vector_pointer,
+    written_by,
+)
+from .numba_internals import INLINE_OPTIONS, checks_bounds
 
+TILE = 64  # rows that are worked on together; a mask of them is one 64-bit integer
+QUAD = 4  # columns of one row that are worked on together; as float64 they fill an AVX register
+CHECK_BOUNDS = checks_bounds()
 
-class Lanes(types.Type):
-    """Values of one scalar type: a tile's column, or `QUAD` columns of one row."""
-
-    def __init__(self, dtype: types.Type, count: int = TILE) -> None:
-        self.dtype, self.count = dtype, count
-        super().__init__(f"Lanes({dtype}, {count})")
-
-
-@register_model(Lanes)
-class LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(
-            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
-        )
-
-
-def address(context: Any, builder: Any, signature: Any, args: Any, count: int = TILE) -> Any:
-    """Point at run `args[1]` of `count` values in the flattened array `args[0]`."""
-    array, length = context.make_array(signature.args[0])(context, builder, args[0]), args[1].type(count)
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, args[1], builder.udiv(array.nitems, length))
-    first = builder.gep(array.data, [builder.mul(args[1], length)], inbounds=True)
-    return builder.bitcast(first, context.get_value_type(Lanes(signature.args[0].dtype, count)).as_pointer())
+Combine = Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]
 
 
-def call(builder: Any, name: str, returns: Any, args: Any) -> Any:
-    signature = ir.FunctionType(returns, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+class Lanes(Protocol):
+    """A vector inside a kernel: a tile's column, or a quad. A comparison gives a mask, which is one too."""
+
+    def __add__(self, other: "Lanes") -> "Lanes": ...
+    def __sub__(self, other: "Lanes") -> "Lanes": ...
+    def __mul__(self, other: "Lanes") -> "Lanes": ...
+    def __xor__(self, other: "Lanes") -> "Lanes": ...
+    def __le__(self, other: "Lanes") -> "Lanes": ...
 
 
-def repeated(builder: Any, value: Any, count: int) -> Any:
-    blank = ir.VectorType(value.type, count)(ir.Undefined)
-    first = builder.insert_element(blank, value, INDEX(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(INDEX, count)(None))
+# Memory. An array is taken as a series of vectors, whatever its shape.
 
 
-def lanes_below(builder: Any, limit: Any, count: int) -> Any:
-    places = ir.VectorType(INDEX, count)(list(range(count)))
-    return builder.icmp_signed("<", places, repeated(builder, builder.trunc(limit, INDEX), count))
+@inner
+def check_place(array: Array, place: int, count: int) -> None:
+    if not 0 <= place < array.size // count:
+        raise IndexError("index is out of bounds")
 
 
-def loader(count: int) -> Any:
-    """Make a function that reads `array.reshape(-1, count)[run]`."""
+def loader(count: int) -> Callable[..., Any]:
+    """Make `load(array, place)`, which reads `array.reshape(-1, count)[place]`."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(address(context, builder, signature, args, count), align=1)
+    @intrinsic
+    def read(typing: object, array: types.Array, data: types.Type, place: types.Integer) -> Intrinsic | None:
+        vector = VectorType(array.dtype, count)
 
-    def typed(typing: Any, array: Any, run: Any) -> Any:
-        return (Lanes(array.dtype, count)(array, types.intp), build) if array.layout == "C" else None
+        def emit(builder: ir.IRBuilder, _: ir.Value, data: ir.Value, place: ir.Value) -> ir.Value:
+            first = builder.mul(place, INT64(count))
+            return builder.load(vector_pointer(builder, data, first, vector), align=1)
 
-    return intrinsic(typed)
+        if array.layout != "C":
+            return None
+        return vector(array, types.CPointer(array.dtype), types.int64), written_by(emit)
 
+    def load(array: Array, place: int) -> Lanes:
+        if CHECK_BOUNDS:
+            check_place(array, place, count)
+        return read(array, array.ctypes, place)
 
-def storer(count: int) -> Any:
-    """Make a function that writes `array.reshape(-1, count)[run]`."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], address(context, builder, signature, args, count), align=1)
-
-    def typed(typing: Any, array: Any, run: Any, values: Any) -> Any:
-        return (
-            (types.void(array, types.intp, Lanes(array.dtype, count)), build) if array.layout == "C" else None
-        )
-
-    return intrinsic(typed)
+    return inner(load)
 
 
-load, store, load_quad, store_quad = loader(TILE), storer(TILE), loader(QUAD), storer(QUAD)
+def storer(count: int) -> Callable[..., Any]:
+    """Make `store(array, place, values)`, which writes `array.reshape(-1, count)[place]`."""
+
+    @intrinsic
+    def write(
+        typing: object, array: types.Array, data: types.Type, place: types.Integer, values: VectorType
+    ) -> Intrinsic | None:
+        vector = VectorType(array.dtype, count)
+
+        def emit(
+            builder: ir.IRBuilder, _: ir.Value, data: ir.Value, place: ir.Value, values: ir.Value
+        ) -> None:
+            first = builder.mul(place, INT64(count))
+            builder.store(values, vector_pointer(builder, data, first, vector), align=1)
+
+        if array.layout != "C":
+            return None
+        return types.void(array, types.CPointer(array.dtype), types.int64, vector), written_by(emit)
+
+    def store(array: Array, place: int, values: Lanes) -> None:
+        if CHECK_BOUNDS:
+            check_place(array, place, count)
+        write(array, array.ctypes, place, values)
+
+    return inner(store)
+
+
+load = loader(TILE)
+store = storer(TILE)
+load_quad = loader(QUAD)
+store_quad = storer(QUAD)
+
+
+@inner
+def add_quad(array: Array, place: int, values: Lanes) -> None:
+    """Add to `array.reshape(-1, QUAD)[place]`."""
+    store_quad(array, place, load_quad(array, place) + values)
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, offset: Any) -> Any:
-    """Ask for the cache line `offset` bytes into an array. It reads nothing, so it may lie past the end."""
+def prefetch(typing: object, data: types.Type, offset: types.Integer) -> Intrinsic:
+    """Ask for the cache line `offset` bytes into an `array.ctypes`. It may lie past the end, being unread."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(array)(context, builder, args[0]).data
-        line = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, INDEX(0), INDEX(2), INDEX(1)])
+    def emit(builder: ir.IRBuilder, data: ir.Value, offset: ir.Value) -> None:
+        for_reading = INT32(0)
+        into_second_level = INT32(2)
+        as_data = INT32(1)
+        line = builder.gep(data, [offset])
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, for_reading, into_second_level, as_data])
 
-    return types.void(array, types.intp), build
+    return types.void(types.voidptr, types.int64), written_by(emit)
+
+
+# Making vectors.
 
 
 @intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """Repeat a scalar in every lane."""
-    return Lanes(value)(value), lambda context, builder, signature, args: repeated(builder, args[0], TILE)
+def splat(typing: object, value: types.Number) -> Intrinsic:
+    """Repeat a scalar in every lane of a tile."""
+
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        return repeated(builder, value, TILE)
+
+    return VectorType(value, TILE)(value), written_by(emit)
 
 
 @intrinsic
-def quad(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """Gather four scalars."""
+def quad(typing: object, a: types.Number, b: types.Number, c: types.Number, d: types.Number) -> Intrinsic:
+    """Gather four scalars, in the type of the first."""
+    vector = VectorType(a, QUAD)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = ir.VectorType(args[0].type, QUAD)(ir.Undefined)
-        for lane, value in enumerate(args):
-            values = builder.insert_element(values, value, INDEX(lane))
+    def emit(builder: ir.IRBuilder, *scalars: ir.Value) -> ir.Value:
+        values = vector.in_llvm(ir.Undefined)
+        for lane, scalar in enumerate(scalars):
+            values = builder.insert_element(values, scalar, INT32(lane))
         return values
 
-    return Lanes(a, QUAD)(a, a, a, a), build
+    return vector(a, a, a, a), written_by(emit)
 
 
 @intrinsic
-def add_quad(typing: Any, array: Any, run: Any, values: Any) -> Any:
-    """Add to `array[QUAD * run : QUAD * (run + 1)]`."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target = address(context, builder, signature, args, QUAD)
-        builder.store(builder.fadd(builder.load(target, align=1), args[2]), target, align=1)
-
-    return (types.void(array, types.intp, Lanes(array.dtype, QUAD)), build) if array.layout == "C" else None
-
-
-@intrinsic
-def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
-    return yes(mask, yes, yes), lambda context, builder, signature, args: builder.select(*args)
-
-
-@intrinsic
-def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return call(builder, f"llvm.fmuladd.v{TILE}f32", args[0].type, args)
-
-    floats = Lanes(types.float32)
-    return floats(floats, floats, floats), build
-
-
-@intrinsic
-def lesser(typing: Any, left: Any, right: Any) -> Any:
-    """The lower of two costs. Floats that are not negative order as integers do, which is quicker."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = [builder.bitcast(arg, ir.VectorType(INDEX, TILE)) for arg in args]
-        return builder.bitcast(call(builder, f"llvm.smin.v{TILE}i32", bits[0].type, bits), args[0].type)
-
-    return left(left, left), build
-
-
-@intrinsic
-def count_down(typing: Any, counts: Any, mask: Any) -> Any:
-    """Take one from the integer lanes where `mask` holds."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.add(args[0], builder.sext(args[1], args[0].type))
-
-    return counts(counts, mask), build
-
-
-@intrinsic
-def to_float(typing: Any, counts: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.uitofp(args[0], context.get_value_type(signature.return_type))
-
-    return Lanes(types.float32)(counts), build
-
-
-@intrinsic
-def to_double(typing: Any, values: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fpext(args[0], context.get_value_type(signature.return_type))
-
-    return Lanes(types.float64, values.count)(values), build
-
-
-@intrinsic
-def count_bits(typing: Any, marks: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def bits(typing: Any, mask: Any) -> Any:
-    """Pack a mask into an integer, with lane 0 as its lowest bit."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.count)), ir.IntType(64))
-
-    return types.uint64(mask), build
-
-
-@intrinsic
-def first_lanes(typing: Any, count: Any) -> Any:
+def first_lanes(typing: object, count: types.Integer) -> Intrinsic:
     """Give a mask of the lanes below `count`."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return lanes_below(builder, args[0], TILE)
+    def emit(builder: ir.IRBuilder, count: ir.Value) -> ir.Value:
+        return lanes_below(builder, count, TILE)
 
-    return Lanes(types.boolean)(types.intp), build
-
-
-def reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
-    """Fold the lanes by halves, so in one order on every machine."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = args[0]
-        while half := values.type.count // 2:
-            picks = (ir.VectorType(INDEX, half)(list(range(first, first + half))) for first in (0, half))
-            values = combine(builder, *(builder.shuffle_vector(values, values, pick) for pick in picks))
-        return builder.extract_element(values, INDEX(0))
-
-    return intrinsic(lambda typing, values: (values.dtype(values), build))
+    return VectorType(types.boolean, TILE)(types.int64), written_by(emit)
 
 
-total = reduction(lambda builder, a, b: builder.fadd(a, b))
+@intrinsic
+def to_float(typing: object, counts: VectorType) -> Intrinsic:
+    """Take unsigned integers to float32."""
+    floats = VectorType(types.float32, counts.count)
+    return floats(counts), written_by(lambda builder, counts: builder.uitofp(counts, floats.in_llvm))
+
+
+@intrinsic
+def to_double(typing: object, values: VectorType) -> Intrinsic:
+    """Take float32 to float64."""
+    doubles = VectorType(types.float64, values.count)
+    return doubles(values), written_by(lambda builder, values: builder.fpext(values, doubles.in_llvm))
+
+
+# Lane by lane.
+
+
+@intrinsic
+def where(typing: object, mask: VectorType, yes: VectorType, no: VectorType) -> Intrinsic:
+    """Choose as `np.where` does."""
+    return yes(mask, yes, yes), written_by(ir.IRBuilder.select)
+
+
+@intrinsic
+def multiply_add(typing: object, left: VectorType, right: VectorType, addend: VectorType) -> Intrinsic:
+    """Give `left * right + addend`, in one instruction if the CPU has it."""
+    floats = VectorType(types.float32, TILE)
+
+    def emit(builder: ir.IRBuilder, *operands: ir.Value) -> ir.Value:
+        return call(builder, f"llvm.fmuladd.v{TILE}f32", floats.in_llvm, operands)
+
+    return floats(floats, floats, floats), written_by(emit)
+
+
+@intrinsic
+def lesser(typing: object, left: VectorType, right: VectorType) -> Intrinsic:
+    """Give the lower of two costs. Floats that are not negative order as integers do, which is quicker."""
+    integers = ir.VectorType(INT32, TILE)
+
+    def emit(builder: ir.IRBuilder, *costs: ir.Value) -> ir.Value:
+        as_integers = [builder.bitcast(cost, integers) for cost in costs]
+        least = call(builder, f"llvm.smin.v{TILE}i32", integers, as_integers)
+        return builder.bitcast(least, left.in_llvm)
+
+    return left(left, left), written_by(emit)
+
+
+@intrinsic
+def count_down(typing: object, counts: VectorType, mask: VectorType) -> Intrinsic:
+    """Take one from the integer lanes where `mask` holds."""
+
+    def emit(builder: ir.IRBuilder, counts: ir.Value, mask: ir.Value) -> ir.Value:
+        minus_ones = builder.sext(mask, counts.type)  # a set bit, extended with its sign, is -1
+        return builder.add(counts, minus_ones)
+
+    return counts(counts, mask), written_by(emit)
+
+
+def define_operator(operation: Callable[..., Any], emit: Combine, gives_mask: bool = False) -> None:
+    """Let kernels use one of Python's operators on two vectors of one type."""
+
+    @intrinsic
+    def apply(typing: object, left: VectorType, right: VectorType) -> Intrinsic:
+        result = VectorType(types.boolean, left.count) if gives_mask else left
+        return result(left, left), written_by(emit)
+
+    # numba requires the same annotations of the function that is given types and the one given values.
+    @overload(operation, jit_options=INLINE_OPTIONS)
+    def on_types(left: Any, right: Any) -> Any:
+        def on_values(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return on_values if isinstance(left, VectorType) else None
+
+
+def plus(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+    if isinstance(left.type.element, ir.IntType):
+        return builder.add(left, right)
+    return builder.fadd(left, right)
+
+
+def at_most(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+    if isinstance(left.type.element, ir.IntType):
+        return builder.icmp_unsigned("<=", left, right)
+    return builder.fcmp_ordered("<=", left, right)
+
+
+# For floats and for integers, which compare as unsigned.
+define_operator(operator.add, plus)
+define_operator(operator.le, at_most, gives_mask=True)
+# For floats.
+define_operator(operator.sub, ir.IRBuilder.fsub)
+define_operator(operator.mul, ir.IRBuilder.fmul)
+# For integers.
+define_operator(operator.xor, ir.IRBuilder.xor)
+define_operator(operator.ne, lambda builder, a, b: builder.icmp_unsigned("!=", a, b), gives_mask=True)
+define_operator(operator.eq, lambda builder, a, b: builder.icmp_unsigned("==", a, b), gives_mask=True)
+
+
+# Across the lanes.
+
+
+def reduction(combine: Combine) -> Callable[..., Any]:
+    """Make a function that folds the lanes by halves, and so in one order on every machine."""
+
+    def emit(builder: ir.IRBuilder, values: ir.Value) -> ir.Value:
+        while values.type.count > 1:
+            half = values.type.count // 2
+            lower = take_lanes(builder, values, 0, half)
+            upper = take_lanes(builder, values, half, 2 * half)
+            values = combine(builder, lower, upper)
+        return builder.extract_element(values, INT32(0))
+
+    @intrinsic
+    def reduce(typing: object, values: VectorType) -> Intrinsic:
+        return values.dtype(values), written_by(emit)
+
+    return reduce
+
+
+total = reduction(ir.IRBuilder.fadd)
 smallest = reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 largest = reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-def define(operation: Any, emit: Callable[[Any, Any, Any], Any], compares: bool = False) -> None:
-    @intrinsic
-    def apply(typing: Any, left: Any, right: Any) -> Any:
-        result = Lanes(types.boolean, left.count) if compares else left
-        return result(left, left), lambda context, builder, signature, args: emit(builder, *args)
-
-    @overload(operation, jit_options={"forceinline": True})
-    def on_lanes(left: Any, right: Any) -> Any:
-        def run(left: Any, right: Any) -> Any:
-            return apply(left, right)
-
-        return run if isinstance(left, Lanes) else None
+# Masks as integers. A loop visits the set lanes by `lowest_bit(marks)` and then `marks &= marks - 1`.
 
 
-def plus(builder: Any, a: Any, b: Any) -> Any:
-    return builder.add(a, b) if isinstance(a.type.element, ir.IntType) else builder.fadd(a, b)
+@intrinsic
+def bits(typing: object, mask: VectorType) -> Intrinsic:
+    """Pack a mask into a uint64, with lane 0 as its lowest bit."""
+
+    def emit(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
+        packed = builder.bitcast(lanes, ir.IntType(mask.count))
+        return builder.zext(packed, INT64)
+
+    return types.uint64(mask), written_by(emit)
 
 
-def at_most(builder: Any, a: Any, b: Any) -> Any:
-    compare = builder.icmp_unsigned if isinstance(a.type.element, ir.IntType) else builder.fcmp_ordered
-    return compare("<=", a, b)
+@intrinsic
+def count_bits(typing: object, marks: types.Integer) -> Intrinsic:
+    return types.int64(types.uint64), written_by(ir.IRBuilder.ctpop)
 
 
-define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
-define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
-define(operator.add, plus)
-define(operator.xor, lambda builder, a, b: builder.xor(a, b))
-define(operator.le, at_most, compares=True)
-define(operator.ne, lambda builder, a, b: builder.icmp_unsigned("!=", a, b), compares=True)
-define(operator.eq, lambda builder, a, b: builder.icmp_unsigned("==", a, b), compares=True)
+@intrinsic
+def lowest_bit(typing: object, marks: types.Integer) -> Intrinsic:
+    """Give the place of the lowest set bit."""
+    undefined_at_zero = ir.IntType(1)(False)
+    return types.uint64(types.uint64), written_by(
+        lambda builder, marks: builder.cttz(marks, undefined_at_zero)
+    )

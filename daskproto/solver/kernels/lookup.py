@@ -1,6 +1,6 @@
 """Looking up a tile's codes in a table. A short table fits in registers, where that is one permute."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -8,67 +8,78 @@ from numba import types
 from numba.extending import intrinsic
 
 from .jit import inner
-from .lanes import INDEX, TILE, Lanes, call, lanes_below, splat
+from .lanes import TILE, Lanes, splat
+from .llvm import (
+    INT32,
+    Intrinsic,
+    VectorType,
+    call,
+    join_lanes,
+    lanes_below,
+    take_lanes,
+    vector_pointer,
+    written_by,
+)
+from .numba_internals import cpu_features
 
-FLOAT = ir.FloatType()
-# By the CPU's feature: the floats in a register, and the instruction that permutes them.
-PERMUTES = {"+avx512f": (16, "llvm.x86.avx512.permvar.sf.512"), "+avx2": (8, "llvm.x86.avx2.permps")}
-MOST_REGISTERS = 8  # of a table; past that, fetching each value is as quick
+
+class Permute(NamedTuple):
+    """An instruction that fills each lane with one of a register's floats."""
+
+    name: str
+    width: int  # the floats in a register
 
 
-def permute_of(context: Any) -> tuple[int, str]:
-    features = context.codegen().magic_tuple()[2].split(",")
-    return next((permute for feature, permute in PERMUTES.items() if feature in features), (0, ""))
+def widest_permute() -> Permute:
+    """Give the best that the CPU has. Where it has none the width is 0, so that no table counts as short."""
+    features = cpu_features()
+    if "+avx512f" in features:
+        return Permute("llvm.x86.avx512.permvar.sf.512", width=16)
+    if "+avx2" in features:
+        return Permute("llvm.x86.avx2.permps", width=8)
+    return Permute("", width=0)
 
 
-def lanes(builder: Any, first: Any, second: Any, start: int, stop: int) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(INDEX, stop - start)(list(range(start, stop))))
+PERMUTE = widest_permute()
+REGISTER_WIDTH = PERMUTE.width
+MOST_PERMUTED = 8 * REGISTER_WIDTH  # levels; past eight registers, fetching each value is as quick
 
 
 @intrinsic
-def register_width(typing: Any) -> Any:
-    """Give the floats that one permute chooses among; 0 if the CPU has no such instruction."""
-    return types.intp(), lambda context, builder, *_: context.get_constant(types.intp, permute_of(context)[0])
+def permuted(
+    typing: object, table: types.Type, first: types.Integer, stop: types.Integer, codes: VectorType
+) -> Intrinsic:
+    """Give `table[first + codes % REGISTER_WIDTH]`, or 0 from `stop` on, where nothing is read.
 
+    `table` is the `ctypes` of a float32 array.
+    """
+    result = VectorType(types.float32, TILE)
+    register = VectorType(types.float32, REGISTER_WIDTH)
 
-@intrinsic
-def permuted(typing: Any, table: Any, first: Any, stop: Any, codes: Any) -> Any:
-    """Give `table[first + codes % width]`, or 0 from `stop` on, where nothing is read."""
+    def emit(
+        builder: ir.IRBuilder, table: ir.Value, first: ir.Value, stop: ir.Value, codes: ir.Value
+    ) -> ir.Value:
+        if not REGISTER_WIDTH:  # then this is compiled, but never run
+            return result.in_llvm(None)
+        start = vector_pointer(builder, table, first, register)
+        alignment = INT32(np.float32().itemsize)
+        inside = lanes_below(builder, builder.sub(stop, first), REGISTER_WIDTH)
+        zeros = register.in_llvm(None)
+        masked_load = f"llvm.masked.load.v{REGISTER_WIDTH}f32.p0"
+        entries = call(builder, masked_load, register.in_llvm, [start, alignment, inside, zeros])
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        width, name = permute_of(context)
-        if not width:
-            return context.get_value_type(signature.return_type)(None)
-        register, data = (
-            ir.VectorType(FLOAT, width),
-            context.make_array(table)(context, builder, args[0]).data,
-        )
-        inside = lanes_below(builder, builder.sub(args[2], args[1]), width)
-        start = builder.bitcast(builder.gep(data, [args[1]]), register.as_pointer())
-        values = call(
-            builder, f"llvm.masked.load.v{width}f32.p0", register, [start, INDEX(4), inside, register(None)]
-        )
-        indices = builder.zext(args[3], ir.VectorType(INDEX, TILE))
-        parts = [
-            call(builder, name, register, [values, lanes(builder, indices, indices, at, at + width)])
-            for at in range(0, TILE, width)
-        ]
-        while len(parts) > 1:
-            parts = [
-                lanes(builder, a, b, 0, 2 * a.type.count)
-                for a, b in zip(parts[::2], parts[1::2], strict=True)
-            ]
-        return parts[0]
+        indices = builder.zext(codes, ir.VectorType(INT32, TILE))
+        parts = []
+        for lane in range(0, TILE, REGISTER_WIDTH):
+            some_indices = take_lanes(builder, indices, lane, lane + REGISTER_WIDTH)
+            parts.append(call(builder, PERMUTE.name, register.in_llvm, [entries, some_indices]))
+        return join_lanes(builder, parts)
 
-    return Lanes(types.float32)(table, types.intp, types.intp, codes), build
+    return result(types.CPointer(types.float32), types.int64, types.int64, codes), written_by(emit)
 
 
 @inner
-def is_short(n_levels: int) -> bool:
-    return n_levels <= MOST_REGISTERS * register_width()
-
-
-@inner
-def in_register(codes: Any, lowest: int) -> Any:
+def in_register(codes: Lanes, lowest: int) -> Lanes:
     """Give a mask of the codes that one register holds. Its `lowest` code is a multiple of its width."""
-    return codes ^ splat(np.uint16(lowest)) <= splat(np.uint16(register_width() - 1))
+    # So those codes differ from the lowest only in their last bits.
+    return (codes ^ splat(np.uint16(lowest))) <= splat(np.uint16(REGISTER_WIDTH - 1))

@@ -3,77 +3,108 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import DTypeLike
+from scipy import sparse
 
-from ...arrays import Array
+from ...arrays import Codes, Floats, Integers, Labels
 from .arrays import Totals
-from .jit import kernel
-from .lanes import TILE, bits, first_lanes, load, multiply_add, smallest, splat, where
+from .jit import inner, kernel
+from .lanes import TILE, bits, first_lanes, load, lowest_bit, multiply_add, smallest, splat, where
 
 
-class Sparse(NamedTuple):
-    """A compressed sparse matrix."""
+class SparseLevels(NamedTuple):
+    """A value for each level that each summary holds: a compressed sparse matrix, as kernels can take it."""
 
-    starts: Array  # int64
-    indices: Array  # uint32
-    values: Array
+    starts: Integers  # (summaries + 1,) int64: where each summary's entries start
+    levels: Integers  # (entries,) uint32
+    values: Floats  # (entries,)
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array, dtype: DTypeLike) -> "SparseLevels":
+        return cls(
+            matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.astype(dtype)
+        )
 
 
-class Spread(NamedTuple):
-    """Summaries, per unit of weight."""
+class SummaryAverages(NamedTuple):
+    """The summaries' totals for each unit of their weight, in float32."""
 
-    means: Array  # (summaries, number columns) float32
-    shares: Array  # (summaries, number columns) float32: of the rows that have a value
-    levels: Sparse  # by summary: the levels that it holds, and their float32 shares
+    means: Floats  # (summaries, number columns)
+    observed_shares: Floats  # (summaries, number columns): of the rows that have a value
+    level_shares: SparseLevels
 
 
 @kernel
-def assign_summaries(spread: Spread, means: Array, table: Array, k: int, least: Array, labels: Array) -> None:
-    """Give each summary the prototype of least exact cost, leaving out the terms that all share.
+def assign_summaries(
+    averages: SummaryAverages, means: Floats, table: Floats, k: int, least: Floats, labels: Labels
+) -> None:
+    """Give each summary the prototype of least exact cost. Its variance is left out, since all share that.
 
-    The lanes are prototypes: `means` is (tiles, number columns, TILE), and `table` (tiles, levels, TILE).
+    Here the lanes are prototypes: `means` is (tiles, number columns, TILE), and `table` has the levels'
+    costs as (tiles, levels, TILE). `least` is scratch, for each summary's least cost so far.
     """
-    starts, levels, shares = spread.levels
+    starts, levels, shares = averages.level_shares
     for tile in range(len(means)):
         for summary in range(len(labels)):
-            cost = where(first_lanes(k - tile * TILE), splat(np.float32(0)), splat(np.float32(np.inf)))
+            is_prototype = first_lanes(k - tile * TILE)
+            cost = where(is_prototype, splat(np.float32(0)), splat(np.float32(np.inf)))
             for column in range(means.shape[1]):
-                gap = load(means[tile], column) - splat(spread.means[summary, column])
-                cost = multiply_add(gap * splat(spread.shares[summary, column]), gap, cost)
+                gap = load(means[tile], column) - splat(averages.means[summary, column])
+                cost = multiply_add(gap * splat(averages.observed_shares[summary, column]), gap, cost)
             for entry in range(np.uint64(starts[summary]), np.uint64(starts[summary + 1])):
                 cost = multiply_add(load(table[tile], levels[entry]), splat(shares[entry]), cost)
             lowest = smallest(cost)
             if tile == 0 or lowest < least[summary]:
                 least[summary] = lowest
-                labels[summary] = tile * TILE + trailing_zeros(bits(cost <= splat(lowest)))
+                labels[summary] = tile * TILE + lowest_bit(bits(cost <= splat(lowest)))
+
+
+@inner
+def add_summary(
+    summaries: Totals, counts: SparseLevels, summary: int, sign: int, cluster: int, totals: Totals
+) -> None:
+    """Add a summary to a cluster's totals, or with a `sign` of -1 take it away."""
+    totals.members[cluster] += sign * summaries.members[summary]
+    totals.sizes[cluster] += sign * summaries.sizes[summary]
+    for column in range(summaries.sums.shape[1]):
+        totals.absent[cluster, column] += sign * summaries.absent[summary, column]
+        totals.sums[cluster, column] += sign * summaries.sums[summary, column]
+        totals.squares[cluster, column] += sign * summaries.squares[summary, column]
+    level_counts = totals.level_counts[cluster]
+    for entry in range(np.uint64(counts.starts[summary]), np.uint64(counts.starts[summary + 1])):
+        level_counts[counts.levels[entry]] += sign * counts.values[entry]
 
 
 @kernel
-def move_summaries(parts: Totals, counts: Sparse, labels: Array, counted: Array, totals: Totals) -> None:
-    """Bring `totals` from the labels in `counted` to `labels`; `counts` has the parts' level counts."""
-    for part in range(len(labels)):
-        for sign in range(-1, 2 if labels[part] != counted[part] else -1, 2):
-            cluster = labels[part] if sign > 0 else counted[part]
-            if cluster < 0:
-                continue
-            totals.members[cluster] += sign * parts.members[part]
-            totals.sizes[cluster] += sign * parts.sizes[part]
-            for column in range(parts.sums.shape[1]):
-                totals.absent[cluster, column] += sign * parts.absent[part, column]
-                totals.sums[cluster, column] += sign * parts.sums[part, column]
-                totals.squares[cluster, column] += sign * parts.squares[part, column]
-            for entry in range(counts.starts[part], counts.starts[part + 1]):
-                totals.level_counts[cluster, counts.indices[entry]] += sign * counts.values[entry]
-        counted[part] = labels[part]
+def move_summaries(
+    summaries: Totals, counts: SparseLevels, labels: Labels, counted: Labels, totals: Totals
+) -> None:
+    """Bring `totals` from the labels in `counted`, where -1 is none, to `labels`.
+
+    The summaries' level counts are in `counts`.
+    """
+    for summary in range(len(labels)):
+        old = counted[summary]
+        new = labels[summary]
+        if old == new:
+            continue
+        if old >= 0:
+            add_summary(summaries, counts, summary, -1, old, totals)
+        add_summary(summaries, counts, summary, 1, new, totals)
+        counted[summary] = new
 
 
 @kernel
-def sparse_modes(counts: Sparse, offsets: Array, modes: Array) -> None:
-    """Fill in each summary's modes; its levels come in ascending order."""
-    for part in range(len(modes)):
-        column, most = 0, 0.0
-        for entry in range(counts.starts[part], counts.starts[part + 1]):
-            while counts.indices[entry] >= offsets[column + 1]:
-                column, most = column + 1, 0.0
+def sparse_modes(counts: SparseLevels, offsets: Integers, modes: Codes) -> None:
+    """Fill in each summary's modes. Its levels must come in ascending order."""
+    for summary in range(len(modes)):
+        column = 0
+        most = 0.0
+        for entry in range(counts.starts[summary], counts.starts[summary + 1]):
+            level = counts.levels[entry]
+            while level >= offsets[column + 1]:
+                column += 1
+                most = 0.0
             if counts.values[entry] > most:
-                modes[part, column], most = counts.indices[entry] - offsets[column], counts.values[entry]
+                most = counts.values[entry]
+                modes[summary, column] = level - offsets[column]

@@ -1,0 +1,43 @@
+"""From rows to their clusters' totals, and from those to prototypes and their cost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Labels
+from .kernels.arrays import Block, Metric, Prototypes, Totals
+from .kernels.totals import add_rows, column_costs, find_centres
+
+
+def totals_of(block: Block, labels: Labels, k: int, metric: Metric) -> Totals:
+    """Sum rows by their labels, (tiles, TILE), leaving out those labelled -1."""
+    totals = Totals.zeros(k, metric)
+    add_rows(block, labels, metric.offsets, totals)
+    return totals
+
+
+def add_totals(parts: Sequence[Totals]) -> Totals:
+    """Add up totals of the same clusters, in the order given."""
+    total = parts[0].copy()
+    for part in parts[1:]:
+        for field, more in zip(total, part, strict=True):
+            field += more
+    return total
+
+
+def centres(totals: Totals, metric: Metric) -> Prototypes:
+    """Give each cluster's means and modes."""
+    prototypes = Prototypes.blank(totals.n_groups, metric)
+    find_centres(totals, metric, prototypes)
+    return prototypes
+
+
+def costs_by_column(totals: Totals, prototypes: Prototypes, metric: Metric) -> Floats:
+    """Give each cluster's exact cost against its prototype, as (clusters, numbers then categories)."""
+    costs = np.empty((prototypes.k, metric.n_numbers + metric.n_categories))
+    column_costs(totals, prototypes, metric, costs)
+    return costs
+
+
+def total_cost(totals: Totals, prototypes: Prototypes, metric: Metric) -> float:
+    return float(costs_by_column(totals, prototypes, metric).sum())
