@@ -3,17 +3,23 @@
 import csv
 import io
 import shlex
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 
 def split(text: str) -> list[str]:
-    """Take a list apart at its commas. An item with a comma of its own goes in double quotes, as in CSV."""
-    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
+    """Take a list apart at its commas. An item with a comma of its own goes in double quotes, as in CSV.
+
+    >>> split('age, "city, state"')
+    ['age', 'city, state']
+    """
+    fields = next(csv.reader([text], skipinitialspace=True), [])
+    return [field.strip() for field in fields if field.strip()]
 
 
-def join(items: Iterable[Any]) -> str:
-    csv.writer(line := io.StringIO(), lineterminator="").writerow(items)
+def join(items: Iterable[object]) -> str:
+    """Spell a list so that `split` takes it apart again."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(items)
     return line.getvalue()
 
 
@@ -21,17 +27,41 @@ def flag_name(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def as_flag(name: str, value: Any) -> str:
-    flag = name.replace("_", "-")
+def as_flag(name: str, value: object) -> str:
+    """Spell a parameter and its value as they are typed in a shell.
+
+    >>> as_flag("ignore", ["id", "first name"])
+    "--ignore 'id,first name'"
+    >>> as_flag("dayfirst", False)
+    '--no-dayfirst'
+    """
     if isinstance(value, bool):
-        return f"--{flag}" if value else f"--no-{flag}"
-    if isinstance(value, dict):  # columns that have the same values share a flag
-        columns: dict[str, list[str]] = {}
-        for column, values in value.items():
-            columns.setdefault(values if isinstance(values, str) else join(values), []).append(column)
-        return " ".join(as_flag(name, f"{join(names)}={values}") for values, names in columns.items())
-    if isinstance(value, list):
-        value = str(value) if name == "skiprows" and len(value) == 1 else join(value)
-    word = "none" if value is None else str(value)
-    word = f"'{word}'" if word in (",", ".") else shlex.quote(word)  # apart from a sentence's own marks
-    return f"--{flag}={word}" if word.lstrip("'").startswith("-") else f"--{flag} {word}"
+        return flag_name(name if value else f"no_{name}")
+    if isinstance(value, dict):
+        return flags_by_column(name, value)
+    text = spell_value(name, value)
+    # A shell needs no quotes around these two, but they would look like the sentence's own punctuation.
+    word = f"'{text}'" if text in (",", ".") else shlex.quote(text)
+    if word.lstrip("'").startswith("-"):  # on its own, -999 could be taken for another flag
+        return f"{flag_name(name)}={word}"
+    return f"{flag_name(name)} {word}"
+
+
+def spell_value(name: str, value: object) -> str:
+    if value is None:
+        return "none"
+    if not isinstance(value, list):
+        return str(value)
+    if name == "skiprows" and len(value) == 1:  # [1] is that row, but 1 would be a count of rows
+        return str(value)
+    return join(value)
+
+
+def flags_by_column(name: str, by_column: Mapping[str, Iterable[object]]) -> str:
+    """Spell values for each column. Columns that have the same ones share a flag: `--missing a,b=99`."""
+    columns_by_values: dict[str, list[str]] = {}
+    for column, values in by_column.items():
+        text = values if isinstance(values, str) else join(values)
+        columns_by_values.setdefault(text, []).append(column)
+    flags = [as_flag(name, f"{join(columns)}={text}") for text, columns in columns_by_values.items()]
+    return " ".join(flags)

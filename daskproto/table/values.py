@@ -1,4 +1,7 @@
-"""Arrow columns as numbers or as levels, and back into the user's types."""
+"""Arrow columns as numbers or as levels, and back into the user's types.
+
+Arrow keeps a date or a duration as an integer. Its unit, such as a day or a microsecond, is called a *tick*.
+"""
 
 import re
 import unicodedata
@@ -11,35 +14,51 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, allocate
+from ..arrays import Floats, Integers, Mask, allocate
+from ..errors import Message, Option
 
-MOST_NAMED = 6  # in a message
+# Items of a list that a message names. More would bury its advice.
+MOST_NAMED = 6
+# Characters of a value that a message quotes, which is enough to find it by.
+MOST_QUOTED = 60
+# By Arrow's names for the units of time.
 TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+SECONDS_A_DAY = 24 * 60 * 60
 # Text that pandas reads as missing. A text file keeps it in a column of words, since NA is Namibia.
 PANDAS_MARKERS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan"}
+# Levels of up to this many characters are codes whose case may matter: `M` and `m`, or `Co` and `CO`.
+LONGEST_CASED_LEVEL = 2
 
 
 class Kind(StrEnum):
+    """What the values of a type are, whatever their width or encoding."""
+
     NUMBER = "number"
-    DATE = "date"
-    DURATION = "duration"
+    DATE = "date"  # with or without a time
+    DURATION = "duration"  # or a time of day
     BOOLEAN = "boolean"
     TEXT = "text"
     EMPTY = "empty"
     OTHER = "other"
 
 
+# By the type's ID, which is the same for all its units and zones. Numbers have too many types to list.
 KINDS = {
-    dtype.id: kind
-    for kind, types in {
-        Kind.DATE: (pa.date32(), pa.date64(), pa.timestamp("s")),
-        Kind.DURATION: (pa.duration("s"), pa.time32("s"), pa.time64("us")),
-        Kind.TEXT: (pa.string(), pa.large_string(), pa.string_view()),
-        Kind.BOOLEAN: (pa.bool_(),),
-        Kind.EMPTY: (pa.null(),),
-    }.items()
-    for dtype in types
+    pa.date32().id: Kind.DATE,
+    pa.date64().id: Kind.DATE,
+    pa.timestamp("s").id: Kind.DATE,
+    pa.duration("s").id: Kind.DURATION,
+    pa.time32("s").id: Kind.DURATION,
+    pa.time64("us").id: Kind.DURATION,
+    pa.string().id: Kind.TEXT,
+    pa.large_string().id: Kind.TEXT,
+    pa.string_view().id: Kind.TEXT,
+    pa.bool_().id: Kind.BOOLEAN,
+    pa.null().id: Kind.EMPTY,
 }
+
+
+# Types
 
 
 def kind_of(dtype: pa.DataType) -> Kind:
@@ -47,25 +66,34 @@ def kind_of(dtype: pa.DataType) -> Kind:
         return kind_of(dtype.value_type)
     if kind := KINDS.get(dtype.id):
         return kind
-    number = pa.types.is_floating(dtype) or pa.types.is_integer(dtype) or pa.types.is_decimal(dtype)
-    return Kind.NUMBER if number else Kind.OTHER
+    if pa.types.is_floating(dtype) or pa.types.is_integer(dtype) or pa.types.is_decimal(dtype):
+        return Kind.NUMBER
+    return Kind.OTHER
 
 
 def value_type(dtype: pa.DataType) -> pa.DataType:
-    """Give the type of the values, however they are encoded."""
-    dtype = dtype.value_type if isinstance(dtype, pa.DictionaryType) else dtype
+    """Give the type of the values, however they are encoded. All text is `string`."""
+    if isinstance(dtype, pa.DictionaryType):
+        dtype = dtype.value_type
     return pa.string() if KINDS.get(dtype.id) is Kind.TEXT else dtype
 
 
 def parse_type(name: str) -> pa.DataType:
-    if zoned := re.fullmatch(r"timestamp\[(\w+), tz=(.+)\]", name):
-        return pa.timestamp(zoned[1], zoned[2])
-    if decimal := re.fullmatch(r"(decimal\d+)\((\d+), (-?\d+)\)", name):
-        return getattr(pa, decimal[1])(int(decimal[2]), int(decimal[3]))
+    """Give the type that `str` spells so. Arrow itself reads neither a zone nor a decimal's digits."""
+    if zoned := re.fullmatch(r"timestamp\[(\w+), tz=(.+)\]", name):  # timestamp[us, tz=Europe/Paris]
+        unit, zone = zoned.groups()
+        return pa.timestamp(unit, zone)
+    if decimal := re.fullmatch(r"(decimal\d+)\((\d+), (-?\d+)\)", name):  # decimal128(9, 3)
+        factory, precision, scale = decimal.groups()
+        return getattr(pa, factory)(int(precision), int(scale))
     return pa.type_for_alias(name)
 
 
+# Arrow arrays
+
+
 def try_cast(column: pa.Array, dtype: pa.DataType) -> pa.Array | None:
+    """Cast a column, or give None if Arrow cannot."""
     try:
         return column.cast(dtype)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -76,14 +104,21 @@ def concatenate(arrays: Sequence[pa.Array]) -> pa.Array:
     """Join arrays of one type of values, of which any may be dictionaries."""
     if len(arrays) == 1:
         return arrays[0]
-    dtype = pa.large_string() if kind_of(arrays[0].type) is Kind.TEXT else value_type(arrays[0].type)
+    dtype = value_type(arrays[0].type)
+    if dtype == pa.string():
+        dtype = pa.large_string()  # together, they may pass the 2 GB that `string` holds
     if any(pa.types.is_dictionary(array.type) for array in arrays):
-        arrays, dtype = [array.dictionary_encode() for array in arrays], pa.dictionary(pa.int32(), dtype)
+        arrays = [array.dictionary_encode() for array in arrays]
+        dtype = pa.dictionary(pa.int32(), dtype)
     return pa.concat_arrays([array if array.type == dtype else array.cast(dtype) for array in arrays])
 
 
 def decoded(array: pa.Array) -> pa.Array:
+    """Give an array's values without a dictionary."""
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+# As numbers
 
 
 def ticks_of(array: pa.Array) -> pa.Array:
@@ -91,93 +126,133 @@ def ticks_of(array: pa.Array) -> pa.Array:
     return array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
 
 
-def as_numbers(array: pa.Array, name: str) -> Array:
-    """Give float64 with NaN for missing. Dates and durations are in seconds."""
+def ticks_a_second(dtype: pa.DataType) -> float:
+    if dtype == pa.date32():
+        return 1 / SECONDS_A_DAY
+    if dtype == pa.date64():
+        return TICKS_A_SECOND["ms"]
+    return TICKS_A_SECOND[dtype.unit]
+
+
+def as_numbers(array: pa.Array, name: str) -> Floats:
+    """Give float64 with NaN for missing. Dates and durations are in seconds. `name` is for an error."""
     if array.type == pa.float64():
         return array.to_numpy(zero_copy_only=False)
     if pa.types.is_dictionary(array.type):
-        return np.append(as_numbers(array.dictionary, name), np.nan)[indices_of(array)]
+        numbers = np.append(as_numbers(array.dictionary, name), np.nan)  # index -1 finds the NaN
+        return numbers[indices_of(array)]
     kind = kind_of(array.type)
     if kind in (Kind.DATE, Kind.DURATION):
-        unit = 1 / 86_400 if array.type == pa.date32() else TICKS_A_SECOND[getattr(array.type, "unit", "ms")]
-        return as_numbers(ticks_of(array), name) / unit
+        return as_numbers(ticks_of(array), name) / ticks_a_second(array.type)
     try:
-        array = pc.utf8_trim_whitespace(array) if kind is Kind.TEXT else array
+        if kind is Kind.TEXT:
+            array = pc.utf8_trim_whitespace(array)
         return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise ValueError(
-            f"Column {name!r} is numeric, but holds something else ({error}). "
-            f"Correct it, or pass categorical=[{name!r}]."
-        ) from None
+        problem = f"Column {name!r} is numeric, but holds something else ({error})."
+        remedy = Option("categorical", [name])
+        raise ValueError(Message(problem, " Correct it, or pass ", remedy, ".")) from None
 
 
-def indices_of(array: pa.DictionaryArray) -> Array:
+# As levels
+
+
+def indices_of(array: pa.DictionaryArray) -> Integers:
+    """Give a dictionary's indices as int32, with -1 for null. Arrow's `fill_null` takes ten times as long."""
     indices = array.indices
     if indices.type == pa.int32() and not indices.null_count:
         return indices.to_numpy()
-    (validity, data), rows = indices.buffers(), slice(indices.offset, indices.offset + len(indices))
-    wide = allocate((len(indices),), np.int32)
-    wide[:] = np.frombuffer(data or b"", indices.type.to_pandas_dtype(), rows.stop)[rows]
-    if indices.null_count:  # Arrow's own `fill_null` takes ten times as long
-        known = np.unpackbits(np.frombuffer(validity, np.uint8), count=rows.stop, bitorder="little")[rows]
-        wide |= known.view(np.int8) - 1
-    return wide
+    validity, data = indices.buffers()
+    rows = slice(indices.offset, indices.offset + len(indices))  # a slice shares its whole array's buffers
+    result = allocate((len(indices),), np.int32)
+    result[:] = np.frombuffer(data or b"", indices.type.to_pandas_dtype(), rows.stop)[rows]
+    if indices.null_count:
+        is_valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=rows.stop, bitorder="little")[rows]
+        # A valid row is ORed with 0, which changes nothing, and a null with -1, which has every bit set.
+        result |= is_valid.view(np.int8) - 1
+    return result
 
 
-def as_indices(codes: Array, known: Array) -> pa.Array:
+def as_indices(codes: Integers, known: Mask) -> pa.Array:
     """Give codes as they are, but null where they are not `known`. `pa.array` would take a bit at a time."""
-    buffers = [np.packbits(known, bitorder="little"), np.ascontiguousarray(codes)]
-    return pa.Array.from_buffers(
-        pa.from_numpy_dtype(codes.dtype), len(codes), list(map(pa.py_buffer, buffers))
-    )
+    validity = pa.py_buffer(np.packbits(known, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(codes))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(codes.dtype), len(codes), [validity, data])
 
 
-def as_levels(array: pa.Array, name: str) -> tuple[Array, pa.Array]:
-    """Give each row's int32 index into some values, or -1. A value may be null, repeated or unused."""
+def as_levels(array: pa.Array, name: str) -> tuple[Integers, pa.Array]:
+    """Give each row's int32 index into some values, or -1. A value may be null, repeated or unused.
+
+    Text, booleans and integers stay as they are. All other values become floats, as by `as_numbers`.
+    """
     if array.type == pa.null():
         return np.full(len(array), -1, np.int32), pa.nulls(0)
+    if array.type == pa.float16():  # of which Arrow makes no dictionary
+        array = array.cast(pa.float32())
     if not pa.types.is_dictionary(array.type):
-        array = (array.cast(pa.float32()) if array.type == pa.float16() else array).dictionary_encode()
+        array = array.dictionary_encode()
     values = array.dictionary
     if kind_of(values.type) not in (Kind.TEXT, Kind.BOOLEAN) and not pa.types.is_integer(values.type):
-        values = pa.array(as_numbers(values, name), from_pandas=True)
+        values = pa.array(as_numbers(values, name), from_pandas=True)  # which makes NaN null
     return indices_of(array), values
 
 
 def fold(level: Any) -> Any:
-    """Give what all spellings of a level share. Short codes keep their case: `M` is not `m`."""
+    """Give what all spellings of a level share: `Paris `, `PARIS` and `Ｐａｒｉｓ` are all `paris`."""
     if not isinstance(level, str):
         return level
     text = unicodedata.normalize("NFKC", level).strip()
-    return text.casefold() if len(text) > 2 else text
+    return text.casefold() if len(text) > LONGEST_CASED_LEVEL else text
+
+
+def without_float_noise(level: Any) -> Any:
+    """Round a fraction to the 15 digits that survive a trip through text, so that 0.1 + 0.2 is 0.3."""
+    if isinstance(level, float) and not level.is_integer():
+        return float(f"{level:.15g}")
+    return level
 
 
 def rounding_for(*types: pa.DataType) -> Callable[[Any], Any]:
-    """Give what a level has in common under all these types: 0.1 in float32 is 0.1 in a text file."""
-    for narrow, convert in ((pa.float16(), np.float16), (pa.float32(), np.float32)):
-        if narrow in map(value_type, types):
-            return convert
-    return lambda level: float(f"{level:.15g}") if isinstance(level, float) and level % 1 else level
+    """Give a rounding under which a level is the same in all these types, such as float32 and text."""
+    value_types = [value_type(dtype) for dtype in types]
+    if pa.float16() in value_types:
+        return np.float16
+    if pa.float32() in value_types:
+        return np.float32
+    return without_float_noise
+
+
+# For the user
 
 
 def shown(values: Any, dtype: pa.DataType, spread: bool = False) -> Any:
-    """Turn seconds back into dates or durations; a `spread` of dates is a duration."""
+    """Turn seconds back into dates or durations; a `spread` of dates is a duration. Other values stay."""
     kind = kind_of(dtype)
     if kind not in (Kind.DATE, Kind.DURATION):
         return values
     seconds = np.asarray(values, float)
-    ticks = np.where(np.isnan(seconds), np.iinfo(np.int64).min, np.round(seconds * 1e6)).astype(np.int64)
+    not_a_time = np.iinfo(np.int64).min  # the ticks of NumPy's NaT
+    ticks = np.where(np.isnan(seconds), not_a_time, np.round(seconds * TICKS_A_SECOND["us"])).astype(np.int64)
     if spread or kind is Kind.DURATION:
-        return pd.TimedeltaIndex(ticks.view("m8[us]"))
-    dates, zone = pd.DatetimeIndex(ticks.view("M8[us]")), getattr(dtype, "tz", None)
+        return pd.TimedeltaIndex(ticks.view("timedelta64[us]"))
+    dates = pd.DatetimeIndex(ticks.view("datetime64[us]"))
+    zone = getattr(dtype, "tz", None)
     return dates.tz_localize("UTC").tz_convert(zone) if zone else dates
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey."""
+    """Spell out the characters that a terminal would obey, as `repr` does between its quotes."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
+def excerpt(text: str) -> str:
+    """Quote the start of a value or a row in a message."""
+    return repr(text[:MOST_QUOTED])
+
+
 def first_few(items: Sequence[str], between: str = ", ") -> str:
-    more = f" and {len(items) - MOST_NAMED:,} more" if len(items) > MOST_NAMED else ""
-    return between.join(items[:MOST_NAMED]) + more
+    """List the first items in a message, and count the rest."""
+    named = between.join(items[:MOST_NAMED])
+    if len(items) <= MOST_NAMED:
+        return named
+    return f"{named} and {len(items) - MOST_NAMED:,} more"
