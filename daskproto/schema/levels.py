@@ -1,144 +1,139 @@
-"""Counting a column's levels, or only its missing values."""
+"""Counting a column's levels, or only its missing values. Both are a `Measure` for the scan."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..arrays import Array, frozen
+from ..arrays import Array, Floats, Integers, frozen
 from ..solver.kernels.moments import count_codes, count_rows
 from ..table.chunk import Chunk
 from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums
+from .order_merging import agreeing_order
+from .order_merging import common_order as common_order
 
-SKETCH = 2**12  # hashes kept to estimate the number of distinct values, to about 2%
-ONE_ORDER = "Give every part the whole order, or name it with ordered= when the table is first read."
+# Past MOST_LEVELS, only a sketch is kept: the least hashes of the levels. This many count them to about 2%.
+SKETCH_SIZE = 2**12
 
 
-class Counts(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class LevelCounts:
+    """The weight of each level in some rows. Without row weights, that is a number of rows."""
+
     missing: float
-    weights: dict[Any, float]  # by level; empty past MOST_LEVELS
-    hashes: Array | None = None  # the least, past MOST_LEVELS
-    ranked: bool = False  # `weights` is in the order of an ordered categorical
+    by_level: dict[Any, float] = field(default_factory=dict)  # empty past MOST_LEVELS
+    sketch: Integers | None = None  # in its place, past MOST_LEVELS
+    ranked: bool = False  # `by_level` is in the order of an ordered categorical
 
 
-def count_indices(indices: Array, n_values: int, weights: Array | None = None) -> Array:
+def count_indices(indices: Integers, n_values: int, weights: Floats | None = None) -> Floats:
     """Give the weight of each index, and then that of -1."""
-    counts = np.zeros(n_values + 1, np.int64 if weights is None else float)
     if weights is None:
-        count_rows(frozen(indices, np.int32), counts)
-    else:
-        count_codes(frozen(indices, np.int32), frozen(weights, np.float64), counts)
-    return counts.astype(float)
+        n_rows = np.zeros(n_values + 1, np.int64)
+        count_rows(frozen(indices, np.int32), n_rows)
+        return n_rows.astype(float)
+    totals = np.zeros(n_values + 1)
+    count_codes(frozen(indices, np.int32), frozen(weights, np.float64), totals)
+    return totals
 
 
-def sketch(values: Array) -> Array:
-    hashes = pd.util.hash_array(values.astype(object), categorize=False)
-    return np.unique(np.partition(hashes, SKETCH)[:SKETCH] if len(hashes) > SKETCH else hashes)
+def sketch_of(levels: Array) -> Integers:
+    """Give the least hashes of some levels, sorted."""
+    hashes = pd.util.hash_array(levels.astype(object), categorize=False)
+    if len(hashes) > SKETCH_SIZE:
+        hashes = np.partition(hashes, SKETCH_SIZE)[:SKETCH_SIZE]
+    return np.unique(hashes)
 
 
-def neighbours(orders: Sequence[Sequence[Any]]) -> dict[tuple[Any, Any], None]:
-    """Give each pair of levels that follow one another in an order, as the keys of a dict."""
-    return dict.fromkeys(pair for order in orders for pair in pairwise(order))
+def estimate_distinct(sketch: Integers) -> int:
+    """Hashes spread evenly over 64 bits. If the sketch covers 1% of that range, it has 1% of them."""
+    return int(len(sketch) * 2.0**64 / sketch[-1])
 
 
-def agreeing_order(orders: Sequence[Sequence[Any]], name: str) -> list[Any]:
-    """Give an order that agrees with all of these. There may be others."""
-    sorter: TopologicalSorter[Any] = TopologicalSorter({level: () for order in orders for level in order})
-    for lower, higher in neighbours(orders):
-        sorter.add(higher, lower)
-    try:
-        return list(sorter.static_order())
-    except CycleError as error:
-        lower, higher = error.args[1][:2]
-        raise ValueError(
-            f"The parts of the table put the levels of {name!r} in different orders, such as {lower!r} and "
-            f"{higher!r}. {ONE_ORDER}"
-        ) from None
-
-
-def common_order(orders: Sequence[Sequence[Any]], name: str) -> list[Any]:
-    """Give the one order that agrees with all of these, or raise if there is none or several."""
-    merged = agreeing_order(orders, name)
-    stated = neighbours(orders)
-    have_own_order = not any(isinstance(level, str) for level in merged)
-    if have_own_order and all(lower < higher for lower, higher in stated):
-        return sorted(merged)
-    # Two neighbours that no part has side by side could change places.
-    for lower, higher in pairwise(merged):
-        if (lower, higher) not in stated:
-            raise ValueError(
-                f"No part of the table says whether {lower!r} comes before or after {higher!r} in {name!r}. "
-                f"{ONE_ORDER}"
-            )
-    return merged
-
-
-@dataclass
+@dataclass(frozen=True)
 class CountLevels:
+    """Finds a column's levels, and the weight of each."""
+
     column: Column
 
-    def measure(self, chunk: Chunk, weights: Array | None) -> Counts:
-        name, ordered = self.column.name, self.column.ordered
+    def measure(self, chunk: Chunk, weights: Floats | None) -> LevelCounts:
+        name = self.column.name
         indices, values = chunk.levels(name)
-        counts = count_indices(indices, len(values), weights)
-        missing, counts = float(counts[-1]), counts[:-1]
-        if not ordered and not counts.all():
-            values, counts = values.filter(counts > 0), counts[counts > 0]
+        totals = count_indices(indices, len(values), weights)
+        missing = float(totals[-1])
+        counts = totals[:-1]
+        # An unused level of an ordered column still holds a rank. Any other is dropped.
+        if not self.column.ordered and not counts.all():
+            used = counts > 0
+            values = values.filter(used)
+            counts = counts[used]
         if len(values) > MOST_LEVELS:
-            return Counts(missing, {}, sketch(values.drop_null().to_numpy(zero_copy_only=False)))
-        found: dict[Any, float] = {}
-        for level, count in zip(values.to_pylist(), counts.tolist(), strict=True):
-            found[level] = found.get(level, 0) + count
-        # Parquet keeps no dictionary for integers, whose order is then their own.
-        ranked = ordered and pa.types.is_dictionary(chunk.columns[name].type)
-        return Counts(missing + found.pop(None, 0), found, ranked=ranked)
+            levels = values.drop_null().to_numpy(zero_copy_only=False)
+            return LevelCounts(missing=missing, sketch=sketch_of(levels))
 
-    def known(self) -> Counts:
+        by_level: dict[Any, float] = {}
+        for level, count in zip(values.to_pylist(), counts.tolist(), strict=True):
+            by_level[level] = by_level.get(level, 0) + count  # a dictionary may hold a value twice
+        missing += by_level.pop(None, 0)
+        # Parquet keeps no dictionary for integers, whose order is then their own.
+        ranked = self.column.ordered and pa.types.is_dictionary(chunk.columns[name].type)
+        return LevelCounts(missing=missing, by_level=by_level, ranked=ranked)
+
+    def known(self) -> LevelCounts:
         column = self.column
-        return Counts(
-            column.counts[-1],
-            dict(zip(column.levels or (), column.counts, strict=False)),
-            ranked=column.ordered,
+        by_level = dict(zip(column.levels or (), column.counts, strict=False))  # the last count is left over
+        return LevelCounts(missing=column.counts[-1], by_level=by_level, ranked=column.ordered)
+
+    def add(self, parts: Sequence[LevelCounts]) -> LevelCounts:
+        missing = sum(part.missing for part in parts)
+        totals: Counter[Any] = Counter()
+        for part in parts:
+            totals.update(part.by_level)
+
+        sketches = [part.sketch for part in parts if part.sketch is not None]
+        if sketches or len(totals) > MOST_LEVELS:
+            sketches.append(sketch_of(np.array(list(totals), object)))
+            return LevelCounts(missing=missing, sketch=np.unique(np.concatenate(sketches))[:SKETCH_SIZE])
+
+        ranked = any(part.ranked for part in parts)
+        levels = list(totals)
+        if ranked:
+            levels = agreeing_order([list(part.by_level) for part in parts], self.column.name)
+        return LevelCounts(
+            missing=missing, by_level={level: totals[level] for level in levels}, ranked=ranked
         )
 
-    def add(self, parts: Sequence[Counts]) -> Counts:
-        missing, found = sum(part.missing for part in parts), Counter[Any]()
-        for part in parts:
-            found.update(part.weights)
-        hashes = [part.hashes for part in parts if part.hashes is not None]
-        if hashes or len(found) > MOST_LEVELS:
-            hashes.append(sketch(np.array(list(found), object)))
-            return Counts(missing, {}, np.unique(np.concatenate(hashes))[:SKETCH])
-        ranked = any(part.ranked for part in parts)
-        order = agreeing_order([list(part.weights) for part in parts], self.column.name) if ranked else found
-        return Counts(missing, {level: found[level] for level in order}, ranked=ranked)
-
-    def finish(self, column: Column, counts: Counts, sample: Chunk, n_rows: int) -> Column:
+    def finish(self, column: Column, counts: LevelCounts, sample: Chunk, n_rows: int) -> Column:
         column = replace(column, n_missing=round(counts.missing))
-        if counts.hashes is not None:
-            estimate = int(len(counts.hashes) * 2.0**64 / counts.hashes[-1])
-            return replace(column, levels=None, counts=(), n_distinct=max(estimate, MOST_LEVELS + 1))
-        levels = tuple(counts.weights if counts.ranked else sorted(counts.weights))
-        weights = [counts.weights[level] for level in levels]
-        column = replace(column, levels=levels, counts=(*weights, counts.missing), n_distinct=len(levels))
+        if counts.sketch is not None:
+            n_distinct = max(estimate_distinct(counts.sketch), MOST_LEVELS + 1)
+            return replace(column, levels=None, counts=(), n_distinct=n_distinct)
+
+        levels = tuple(counts.by_level if counts.ranked else sorted(counts.by_level))
+        level_weights = [counts.by_level[level] for level in levels]
+        column = replace(
+            column, levels=levels, counts=(*level_weights, counts.missing), n_distinct=len(levels)
+        )
         if not column.ordered:
             return column
-        ranks, loads = np.arange(float(len(levels))), np.array(weights, float)
-        return with_sums(column, sum_values(ranks, loads), ranks, loads)
+        # An ordered column is clustered by its ranks, whose moments follow from the counts.
+        ranks = np.arange(len(levels), dtype=float)
+        rank_weights = np.array(level_weights, float)
+        return with_sums(column, sum_values(ranks, rank_weights), ranks, rank_weights)
 
 
-@dataclass
+@dataclass(frozen=True)
 class CountMissing:
+    """Counts the rows without a value, for a column of which nothing else is kept."""
+
     column: Column
 
-    def measure(self, chunk: Chunk, weights: Array | None) -> int:
+    def measure(self, chunk: Chunk, weights: Floats | None) -> int:
         return chunk.columns[self.column.name].is_null().true_count
 
     def known(self) -> int:

@@ -1,9 +1,8 @@
-"""Values that the user says stand for missing, such as 999."""
+"""Values that the user says stand for missing, such as 999. They are given as text, whatever the column."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +13,17 @@ from ..table.values import Kind, kind_of, try_cast
 
 
 def typed_markers(markers: Sequence[str], dtype: pa.DataType) -> pa.Array:
-    """Give the markers that a column of this type could hold."""
-    cast = (try_cast(pa.array([marker]), dtype) for marker in markers)
-    return pa.concat_arrays([pa.nulls(0, dtype), *filter(None, cast)])
+    """Give the markers that a column of this type could hold: of "999" and "n/a", integers hold only 999."""
+    arrays = [pa.nulls(0, dtype)]  # so that there is a type even if no marker fits
+    for marker in markers:
+        typed = try_cast(pa.array([marker]), dtype)
+        if typed is not None:
+            arrays.append(typed)
+    return pa.concat_arrays(arrays)
 
 
 def are_marked(markers: Sequence[str], values: pa.Array) -> pa.Array:
+    """Tell for each value whether it is a marker. Spaces around text do not count."""
     if kind_of(values.type) is Kind.TEXT:
         values = pc.utf8_trim_whitespace(values)
     return pc.is_in(values, typed_markers(markers, values.type))
@@ -32,16 +36,25 @@ def unmarked(markers: Sequence[str], column: pa.Array) -> pa.Array:
     if not pa.types.is_dictionary(column.type):
         return pc.if_else(are_marked(markers, column), None, column)
     marked = are_marked(markers, column.dictionary).to_numpy(zero_copy_only=False)
-    indices = pa.array(np.cumsum(~marked, dtype=np.int32) - 1, mask=marked).take(column.indices)
+    kept_levels = column.dictionary.filter(~marked)
+    new_indices = pa.array(np.cumsum(~marked, dtype=np.int32) - 1, mask=marked)  # by the old index
     return pa.DictionaryArray.from_arrays(
-        indices, column.dictionary.filter(~marked), ordered=column.type.ordered
+        new_indices.take(column.indices), kept_levels, ordered=column.type.ordered
     )
 
 
-def with_markers(table: Table, markers: Mapping[str, Sequence[Any]]) -> Table:
+def with_markers(table: Table, markers: Mapping[str, Sequence[str]]) -> Table:
     """Give a table whose marked values are missing, and whose schema says so."""
-    known, converters = dict(table.schema.missing), {}
-    for name in (name for name in markers if name in table.schema.columns):
-        if new := [marker for marker in markers[name] if marker not in known.get(name, ())]:
-            known[name], converters[name] = [*known.get(name, ()), *new], partial(unmarked, new)
-    return table.converted(converters, replace(table.schema, missing=known)) if converters else table
+    applied = dict(table.schema.missing)
+    converters = {}
+    for name, given in markers.items():
+        if name not in table.schema.columns:
+            continue
+        old = applied.get(name, [])
+        new = [marker for marker in given if marker not in old]
+        if new:
+            applied[name] = [*old, *new]
+            converters[name] = partial(unmarked, new)
+    if not converters:
+        return table
+    return table.converted(converters, replace(table.schema, missing=applied))

@@ -7,43 +7,56 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from ..errors import Message, Option
 from ..table.casting import conform
 from ..table.chunk import Chunk
 from ..table.column import Column, Reason, Usage
 from ..table.table import Table
 from ..table.values import Kind, as_levels, decoded, try_cast
 
+# Values outside an order that a message lists. With more, it is the order that is wrong.
+MOST_STRAYS = 10
+
 
 def ranked(column: Column, levels: pa.Array, values: pa.Array) -> pa.Array:
+    """Give `values` as an ordered categorical of `levels`. `column` has them too, to look values up in."""
     indices, lookup = Chunk({column.name: values}, len(values)).codes(column, folding=True)
-    ranks, missing = lookup[indices].astype(np.int32), len(levels)
-    if strays := decoded(values).filter(ranks > missing).unique()[:10].to_pylist():
-        raise ValueError(
-            f"Column {column.name!r} holds {', '.join(map(repr, strays))}, which its order lacks. "
-            f"Add to the order, or pass missing={strays}."
-        )
-    return pa.DictionaryArray.from_arrays(pa.array(ranks, mask=ranks == missing), levels, ordered=True)
+    ranks = lookup[indices].astype(np.int32)
+    missing_code = len(levels)  # the code of an unknown value comes after it
+    strays = decoded(values).filter(ranks > missing_code).unique()[:MOST_STRAYS].to_pylist()
+    if strays:
+        problem = f"Column {column.name!r} holds {', '.join(map(repr, strays))}, which its order lacks."
+        raise ValueError(Message(problem, " Add to the order, or pass ", Option("missing", strays), "."))
+    return pa.DictionaryArray.from_arrays(pa.array(ranks, mask=ranks == missing_code), levels, ordered=True)
 
 
 def typed_levels(column: Column, given: Sequence[str]) -> pa.Array:
+    """Give the user's levels in the column's own type, or refuse them."""
     dtype = pa.string() if column.kind is Kind.EMPTY else column.type
     levels = try_cast(pa.array(given, pa.string()), dtype)
     if levels is None or column.kind in (Kind.DATE, Kind.DURATION):
         raise ValueError(f"Column {column.name!r} holds {column.type}, so {list(given)} is no order for it.")
-    if len(levels.unique()) < max(len(levels), 2):
+    if len(levels) < 2 or len(levels.unique()) < len(levels):
         raise ValueError(f"The order of {column.name!r} needs two levels or more, each once, not {given}.")
     return levels
 
 
 def with_orders(table: Table, orders: Mapping[str, Sequence[str]]) -> Table:
-    columns, converters = [], {}
+    """Give a table in which these columns are ordered categoricals, with their levels from the lowest."""
+    if not orders:
+        return table
+    columns = []
+    converters = {}
     for name, given in orders.items():
-        column = table.schema.columns[name]
-        levels, left_out = typed_levels(column, given), column.reason is Reason.LEFT_OUT
-        ordered = Column(name, levels.type, dictionary=True, ordered=True, usage=Usage.NUMERIC)
-        columns.append(replace(ordered, reason=Reason.LEFT_OUT) if left_out else ordered)
-        converters[name] = partial(ranked, replace(ordered, levels=tuple(levels.to_pylist())), levels)
-    return table.converted(converters, table.schema.updated(columns)) if converters else table
+        unordered = table.schema.columns[name]
+        levels = typed_levels(unordered, given)
+        # What was known of the column no longer holds, except that it was left out.
+        column = Column(name=name, type=levels.type, dictionary=True, ordered=True, usage=Usage.NUMERIC)
+        converters[name] = partial(ranked, replace(column, levels=tuple(levels.to_pylist())), levels)
+        if unordered.reason is Reason.LEFT_OUT:
+            column = replace(column, reason=Reason.LEFT_OUT)
+        columns.append(column)
+    return table.converted(converters, table.schema.updated(columns))
 
 
 def conformed_and_ranked(column: Column, levels: pa.Array, values: pa.Array) -> pa.Array:
@@ -52,9 +65,11 @@ def conformed_and_ranked(column: Column, levels: pa.Array, values: pa.Array) -> 
 
 def in_order(table: Table, orders: Mapping[str, pa.Array]) -> Table:
     """Give every part of a table the same levels for these columns, which its schema has as ordered."""
+    if not orders:
+        return table
     converters = {}
     for name, levels in orders.items():
-        as_counted = as_levels(levels, name)[1]  # dates, for one, are counted as seconds
-        column = Column(name, levels.type, levels=tuple(as_counted.to_pylist()))
+        _, as_counted = as_levels(levels, name)  # dates, for one, are counted as seconds
+        column = Column(name=name, type=levels.type, levels=tuple(as_counted.to_pylist()))
         converters[name] = partial(conformed_and_ranked, column, levels)
-    return table.converted(converters, table.schema) if converters else table
+    return table.converted(converters, table.schema)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Floats, Integers
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.runner import Runner
@@ -15,86 +15,121 @@ from .levels import CountLevels, CountMissing
 from .moments import MeasureNumbers
 from .sampling import representative
 
+Total = Any  # what a measure has found in some rows; each measure has its own type of it
+
 
 class Measure(Protocol):
     """One thing to find out about a column: by chunk, added up, and then put in the column."""
 
-    column: Column
+    @property
+    def column(self) -> Column: ...
 
-    def measure(self, chunk: Chunk, weights: Array | None) -> Any: ...
+    def measure(self, chunk: Chunk, weights: Floats | None, /) -> Total:
+        """Give the total of one chunk."""
 
-    def add(self, parts: Sequence[Any]) -> Any: ...
+    def add(self, parts: Sequence[Total], /) -> Total:
+        """Add the totals of consecutive rows."""
 
-    def finish(self, column: Column, total: Any, sample: Chunk, n_rows: int) -> Column: ...
+    def finish(self, column: Column, total: Total, sample: Chunk, n_rows: int, /) -> Column:
+        """Give `column` with the statistics that follow from the whole table's total and sample."""
 
-    def known(self) -> Any:
-        """Give the total that the column's statistics came from."""
+    def known(self) -> Total:
+        """Give the total that the column's statistics came from, so that more rows can be added to it."""
 
 
 def measure_for(column: Column) -> Measure:
     """Give the measure that a column's usage needs."""
-    unranked = column.ordered and column.levels is None
-    return MeasureNumbers(column) if column.usage is Usage.NUMERIC and not unranked else CountLevels(column)
+    ranks_unknown = column.ordered and column.levels is None  # it has no numbers until its levels are found
+    if column.usage is Usage.NUMERIC and not ranks_unknown:
+        return MeasureNumbers(column)
+    return CountLevels(column)
 
 
 def measures_kept(column: Column) -> list[Measure]:
     """Give the measures of the statistics that a column has."""
-    measures: list[Measure] = [] if column.levels is None else [CountLevels(column)]
-    if (column.moments or column.usage is Usage.NUMERIC) and not column.ordered and not column.personal:
+    measures: list[Measure] = []
+    if column.levels is not None:
+        measures.append(CountLevels(column))
+    has_numbers = column.moments is not None or column.usage is Usage.NUMERIC
+    # An ordered column's moments come with its levels, and an identifier's would give away some values.
+    if has_numbers and not column.ordered and not column.personal:
         measures.append(MeasureNumbers(column))
-    return measures or [CountMissing(column)]
+    if not measures:
+        measures.append(CountMissing(column))
+    return measures
 
 
-@dataclass
+@dataclass(frozen=True)
+class Findings:
+    """What a scan has found in some rows."""
+
+    totals: list[Total]  # one for each measure
+    sample: Chunk
+
+
+@dataclass(frozen=True)
 class Scan:
+    """The work of the pass. NumPy's warnings are off, since infinite values are reported by column later."""
+
     measures: Sequence[Measure]
     weighted: bool
-    sampled: Array
+    sampled_rows: Integers
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(each.column.name for each in self.measures))
+        """The columns that are read. One may have two measures."""
+        return list(dict.fromkeys(measure.column.name for measure in self.measures))
 
-    def measure(self, chunk: Chunk) -> tuple[list[Any], Chunk]:
-        with np.errstate(all="ignore"):
-            found = [each.measure(chunk, chunk.weights if self.weighted else None) for each in self.measures]
-        return found, pick_sample(self.sampled, self.names, chunk)
+    def run(self, runner: Runner) -> Findings:
+        return runner.run("scan", self.names, self.measure, self.add)
 
-    def add(self, parts: list[tuple[list[Any], Chunk]]) -> tuple[list[Any], Chunk]:
-        by_chunk, samples = zip(*parts, strict=True)
+    def measure(self, chunk: Chunk) -> Findings:
+        weights = chunk.weights if self.weighted else None
         with np.errstate(all="ignore"):
-            added = [each.add(found) for each, *found in zip(self.measures, *by_chunk, strict=True)]
-        return added, Chunk.join(samples)
+            totals = [measure.measure(chunk, weights) for measure in self.measures]
+        return Findings(totals, pick_sample(self.sampled_rows, self.names, chunk))
+
+    def add(self, parts: list[Findings]) -> Findings:
+        totals = []
+        with np.errstate(all="ignore"):
+            for place, measure in enumerate(self.measures):
+                totals.append(measure.add([part.totals[place] for part in parts]))
+        return Findings(totals, Chunk.join([part.sample for part in parts]))
+
+    def finish(self, found: Findings, n_rows: int) -> list[Column]:
+        """Give each column once, with the statistics of all its measures."""
+        columns = {measure.column.name: measure.column for measure in self.measures}
+        with np.errstate(all="ignore"):
+            for measure, total in zip(self.measures, found.totals, strict=True):
+                name = measure.column.name
+                columns[name] = measure.finish(columns[name], total, found.sample, n_rows)
+        return list(columns.values())
 
 
 def scan(runner: Runner, measures: Sequence[Measure], weighted: bool = False) -> list[Column]:
     """Give the measured columns with what was found, under the row weights if `weighted`."""
     if not measures:
         return []
-    job = Scan(measures, weighted, sample_rows(runner.table.n_rows))
-    totals, sample = runner.run("scan", job.names, job.measure, job.add)
-    runner.offer_sample(sample)
+    table = runner.table
+    job = Scan(measures=measures, weighted=weighted, sampled_rows=sample_rows(table.n_rows))
+    found = job.run(runner)
+    runner.offer_sample(found.sample)
+
+    # Medians come from the sample, so it must be weighted just as the totals are.
+    sample = found.sample
     if not weighted:
         sample = replace(sample, weights=None)
-    elif runner.table.weights is not None:
-        sample = representative(sample, runner, [each.column for each in measures], job.names)
-    return finished(measures, totals, sample, runner.table.n_rows)
+    elif table.weights is not None:
+        sample = representative(sample, runner, [measure.column for measure in measures], job.names)
+    return job.finish(replace(found, sample=sample), table.n_rows)
 
 
 def scan_appended(
-    runner: Runner, measures: Sequence[Measure], sample: Chunk, sampled: Array, n_before: int
+    runner: Runner, measures: Sequence[Measure], sample: Chunk, sampled: Integers, n_before: int
 ) -> tuple[list[Column], Chunk]:
-    """Add a table's rows to what is known of the columns, and its `sampled` rows to their sample."""
-    job = Scan(measures, False, sampled)
-    totals, picked = runner.run("scan", job.names, job.measure, job.add)
-    totals, sample = job.add([([each.known() for each in measures], sample), (totals, picked)])
-    return finished(measures, totals, sample, n_before + runner.table.n_rows), sample
-
-
-def finished(measures: Sequence[Measure], totals: list[Any], sample: Chunk, n_rows: int) -> list[Column]:
-    columns = {each.column.name: each.column for each in measures}
-    with np.errstate(all="ignore"):
-        for each, total in zip(measures, totals, strict=True):
-            name = each.column.name
-            columns[name] = each.finish(columns[name], total, sample, n_rows)
-    return list(columns.values())
+    """Add a table's rows to what is known of earlier ones, and its `sampled` rows to their sample."""
+    job = Scan(measures=measures, weighted=False, sampled_rows=sampled)
+    in_new_rows = job.run(runner)
+    in_old_rows = Findings([measure.known() for measure in measures], sample)
+    found = job.add([in_old_rows, in_new_rows])
+    return job.finish(found, n_before + runner.table.n_rows), found.sample

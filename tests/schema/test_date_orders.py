@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import daskproto as dp
+from daskproto.table.runner import Runner
 
 DAYS = pd.Series(pd.date_range("2011-01-01", periods=365))
 SLASHED = pd.Series([f"{day.month}/{day.day}/{day:%y}" for day in DAYS])
@@ -21,7 +22,7 @@ def table(*parts):
 
 
 def stored_days(store):
-    chunk = store.table().head(["day"], store.n_rows)
+    chunk = Runner(store.table()).head(["day"], store.n_rows)
     return pd.to_datetime(chunk.columns["day"].to_pylist()).tolist()
 
 
