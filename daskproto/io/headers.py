@@ -1,21 +1,23 @@
 """Finding the header of a text file or a sheet, and where its rows begin."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, takewhile
-from typing import Any, Literal, NamedTuple, Protocol
+from itertools import islice
+from typing import Literal, NamedTuple, Protocol
 
-from ..table.values import first_few
-from .text.spelling import LETTERED_CODE, MARKERS
+from ..errors import Message, Option
+from ..table.values import excerpt, first_few
+from .row_guesses import count_filled, count_titles, is_data, is_subheader, without_markers
+from .text.parse_errors import unlocated
 
-TOP_ROWS = 100  # with a value, from which the layout is judged
-MOST_SEARCHED_ROWS = 10_000  # for those, blank ones included; a tiny compressed file can hold millions
+# The layout is judged from this many rows with a value. Titles are far fewer, so most of these are data.
+TOP_ROWS = 100
+# The search for those gives up after this many blank rows, since a tiny compressed file can hold millions.
+MOST_SEARCHED_ROWS = 10_000
+# Rows that may stand between the header and the data: questions, their IDs, and units or a rule.
 MOST_SUBHEADERS = 3
-FEWEST_TO_RECUR = 10  # rows, among which the levels of a category show as such
-VALUE = re.compile(r"[-+$€£]?[.,]?\d[-+\d.,:/ eETZ%€]*|true|false", re.IGNORECASE)  # roughly, no word
 
 
 class Row(NamedTuple):
@@ -25,7 +27,8 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return sum(bool(field.strip()) for field in self.fields)
+        """The number of fields that are not blank."""
+        return count_filled(self.fields)
 
 
 class Grid(Protocol):
@@ -34,9 +37,16 @@ class Grid(Protocol):
     @property
     def path(self) -> str: ...
 
-    def place(self, line: int) -> str: ...
+    def place(self, line: int) -> str:
+        """Name a line for a message, as in "line 7 of t.csv"."""
 
-    def rows(self) -> Iterator[Row]: ...
+    def rows(self) -> Iterator[Row]:
+        """Give all rows from the first, blank ones included."""
+
+
+def is_count(number: object) -> bool:
+    """Tell whether something is a whole number from 0 up, of whichever type."""
+    return str(number).isdecimal()
 
 
 @dataclass(frozen=True)
@@ -45,29 +55,50 @@ class FileDialect:
 
     sep: str | None = None
     header: int | None | Literal["infer"] = "infer"
-    skiprows: Any = None  # a count, or the numbers of rows
+    skiprows: int | Iterable[int] | None = None  # a count, or the numbers of rows
     encoding: str | None = None
     sheet: str | int | None = None
 
     def __post_init__(self) -> None:
-        if self.sep is not None and (len(self.sep) != 1 or not self.sep.isascii() or self.sep in '"\r\n'):
-            raise ValueError(f"sep must be one ASCII character, such as ';' or a tab, not {self.sep!r}.")
-        if self.header not in ("infer", None) and not str(self.header).isdecimal():
-            raise ValueError(f"header must be None or a whole number from 0 up, not {self.header!r}.")
-        numbers = self.skiprows if isinstance(self.skiprows, Iterable) else [self.skiprows or 0]
-        if isinstance(numbers, str) or not all(str(number).isdecimal() for number in numbers):
-            raise ValueError(f"skiprows must be a count, or a list of rows from 0 up, not {self.skiprows!r}.")
+        if not self._sep_is_valid():
+            expected = "one ASCII character, such as ';' or a tab"
+            raise ValueError(Message(Option("sep"), f" must be {expected}, not {self.sep!r}."))
+        if self.header not in ("infer", None) and not is_count(self.header):
+            expected = "None or a whole number from 0 up"
+            raise ValueError(Message(Option("header"), f" must be {expected}, not {self.header!r}."))
+        if not self._skiprows_is_valid():
+            expected = "a count, or a list of rows from 0 up"
+            raise ValueError(Message(Option("skiprows"), f" must be {expected}, not {self.skiprows!r}."))
+
+    def _sep_is_valid(self) -> bool:
+        """Arrow splits at one byte, which cannot be a quote or the end of a line."""
+        if self.sep is None:
+            return True
+        return len(self.sep) == 1 and self.sep.isascii() and self.sep not in '"\r\n'
+
+    def _skiprows_is_valid(self) -> bool:
+        if isinstance(self.skiprows, str):
+            return False
+        if isinstance(self.skiprows, Iterable):
+            return all(is_count(number) for number in self.skiprows)
+        return not self.skiprows or is_count(self.skiprows)
 
     @cached_property
     def skipped(self) -> Collection[int]:
-        return frozenset(self.skiprows) if isinstance(self.skiprows, Iterable) else range(self.skiprows or 0)
+        """The numbers of the rows that `skiprows` names."""
+        if isinstance(self.skiprows, Iterable):
+            return frozenset(self.skiprows)
+        return range(self.skiprows or 0)
 
 
-class FileLayout(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class FileLayout:
+    """Where in a grid the table lies, and what its columns are called."""
+
     grid: Grid
     names: list[str]
     n_named: int  # columns past this many have no name in the header, and go if they are empty
-    start: Row  # the first after the header, if there is any
+    start: Row  # the first after the header; it has no fields if there is none
     skipped: Collection[int]  # the rows that `skiprows` names, and the titles
     notices: list[str]
 
@@ -79,64 +110,94 @@ class FileLayout(NamedTuple):
 
 def locate(layouts: Sequence[FileLayout], name: str, value: str) -> str:
     """Say where a column first holds a value."""
-    for layout in (each for each in layouts if name in each.names):
+    for layout in layouts:
+        if name not in layout.names:  # it comes from a folder's name
+            continue
         place = layout.names.index(name)
         for row in layout.body():
             if len(row.fields) > place and row.fields[place].strip() == value:
-                return f"{layout.grid.place(row.line)} holds {value[:60]!r}"
-    return f"holds {value[:60]!r}"
+                return f"{layout.grid.place(row.line)} holds {excerpt(value)}"
+    return unlocated(name, value)
 
 
 def find_layout(grid: Grid, dialect: FileDialect, known: Collection[str]) -> FileLayout:
     """Inspect the top of a file. A row that holds all the `known` names is the header."""
     top = read_top(grid, dialect)
     if dialect.header is None:
-        names = [str(place) for place in range(next(len(row.fields) for row in top if row.filled))]
-        return FileLayout(grid, names, len(names), top[0], dialect.skipped, [])
-    header, notices = find_header(grid, top, dialect, known), []
-    above, below = top[: top.index(header)], top[top.index(header) + 1 :]
-    if titles := [" ".join(row.fields).strip()[:60] for row in above if row.filled]:
-        notices.append(
-            f"The header is on {grid.place(header.line)}. Skipped the title above it: {titles[0]!r}."
-        )
-    given = [name or f"Unnamed: {place}" for place, name in enumerate(header.fields)]
-    names = numbered(given)
-    if renamed := [repr(new) for old, new in zip(given, names, strict=True) if new != old]:
-        notices.append(
-            f"The header on {grid.place(header.line)} repeats names. They became {first_few(renamed)}."
-        )
-    n_named = max(place for place, name in enumerate(header.fields) if name) + 1
-    start = below[0] if below else Row(header.number + 1, 0, [])
+        return layout_without_header(grid, top, dialect)
+
+    header = find_header(grid, top, dialect, known)
+    header_place = top.index(header)
+    below = top[header_place + 1 :]
+    written_names = [name or f"Unnamed: {place}" for place, name in enumerate(header.fields)]  # as in pandas
+    names = with_repeats_numbered(written_names)
+    renamed = [new for old, new in zip(written_names, names, strict=True) if new != old]
+    last_named = max(place for place, name in enumerate(header.fields) if name)
+
     skipped: Collection[int] = range(header.number)
     if max(dialect.skipped, default=0) > header.number:
         skipped = {*skipped, *dialect.skipped}
-    layout = FileLayout(grid, names, n_named, start, skipped, notices)
+    layout = FileLayout(
+        grid=grid,
+        names=names,
+        n_named=last_named + 1,
+        start=below[0] if below else Row(number=header.number + 1, line=0, fields=[]),
+        skipped=skipped,
+        notices=header_notices(grid.place(header.line), top[:header_place], renamed),
+    )
     if dialect.header == "infer":
-        refuse_subheaders(layout, [row for row in below if row.filled], len(above))
+        refuse_subheaders(layout, below, header_place)
     return layout
 
 
-def numbered(names: list[str]) -> list[str]:
+def layout_without_header(grid: Grid, top: list[Row], dialect: FileDialect) -> FileLayout:
+    """Name the columns by their places, from 0."""
+    first_filled = next(row for row in top if row.filled)
+    names = [str(place) for place in range(len(first_filled.fields))]
+    return FileLayout(
+        grid=grid, names=names, n_named=len(names), start=top[0], skipped=dialect.skipped, notices=[]
+    )
+
+
+def header_notices(where: str, above: list[Row], renamed: list[str]) -> list[str]:
+    """Tell of a title `above` the header, and of the names that repeats were given."""
+    notices = []
+    titles = [" ".join(row.fields).strip() for row in above if row.filled]
+    if titles:
+        notices.append(f"The header is on {where}. Skipped the title above it: {excerpt(titles[0])}.")
+    if renamed:
+        new_names = first_few([repr(name) for name in renamed])
+        notices.append(f"The header on {where} repeats names. They became {new_names}.")
+    return notices
+
+
+def with_repeats_numbered(names: list[str]) -> list[str]:
     """Rename repeats as pandas does: a, a.1, a.2, passing over the names that other columns have."""
-    taken, repeats, unique = set(names), Counter[str](), []
+    taken = set(names)
+    next_number: Counter[str] = Counter()
+    unique = []
     for name in names:
-        while repeats[name] and f"{name}.{repeats[name]}" in taken:
-            repeats[name] += 1
-        unique.append(f"{name}.{repeats[name]}" if repeats[name] else name)
-        repeats[name] += 1
+        if next_number[name] == 0:
+            unique.append(name)
+        else:
+            while f"{name}.{next_number[name]}" in taken:
+                next_number[name] += 1
+            unique.append(f"{name}.{next_number[name]}")
+        next_number[name] += 1
     return unique
 
 
 def read_top(grid: Grid, dialect: FileDialect) -> list[Row]:
     """Give the first rows that the options leave, with their fields stripped. At least one has a value."""
-    passed = dialect.header if isinstance(dialect.header, int) else 0
-    rows = (row for row in grid.rows() if row.number not in dialect.skipped)
+    n_above_header = dialect.header if isinstance(dialect.header, int) else 0
     top: list[Row] = []
     n_passed = 0
     n_filled = 0
     n_blank = 0
-    for row in rows:
-        if row.fields and n_passed < passed:
+    for row in grid.rows():
+        if row.number in dialect.skipped:
+            continue
+        if row.fields and n_passed < n_above_header:  # as in pandas, `header` counts no blank lines
             n_passed += 1
             continue
         if row.fields:
@@ -147,89 +208,69 @@ def read_top(grid: Grid, dialect: FileDialect) -> list[Row]:
             n_blank += 1
         if n_filled == TOP_ROWS or n_blank == MOST_SEARCHED_ROWS:
             break
-    if not n_filled and n_blank == MOST_SEARCHED_ROWS:
-        raise ValueError(
-            f"{grid.path} starts with {MOST_SEARCHED_ROWS:,} blank rows or more. "
-            "Remove them, or pass their number as skiprows."
-        )
-    if not n_filled:
-        below = " below the rows that skiprows and header pass over" if dialect.skipped or passed else ""
-        raise ValueError(f"{grid.path} is empty{below}.")
-    return top
+    if n_filled:
+        return top
+
+    skiprows = Option("skiprows")
+    if n_blank == MOST_SEARCHED_ROWS:
+        problem = f"{grid.path} starts with {MOST_SEARCHED_ROWS:,} blank rows or more."
+        raise ValueError(Message(problem, " Remove them, or pass their number as ", skiprows, "."))
+    if dialect.skipped or n_above_header:
+        problem = f"{grid.path} is empty below the rows that "
+        raise ValueError(Message(problem, skiprows, " and ", Option("header"), " pass over."))
+    raise ValueError(f"{grid.path} is empty.")
 
 
 def find_header(grid: Grid, top: list[Row], dialect: FileDialect, known: Collection[str]) -> Row:
+    """Give the row that the user names, or the one with the `known` names, or the first after any titles."""
     rows = [row for row in top if row.filled]
-    if dialect.header != "infer":
+    if dialect.header != "infer":  # `read_top` has passed over the rows above it
         return rows[0]
-    matches = [place for place, row in enumerate(rows) if known and set(known) <= set(numbered(row.fields))]
-    guess = 0 if isinstance(dialect.skiprows, int) else count_titles(rows)
-    header, *body = rows[matches[0] if matches else guess :]
-    if not matches and is_data(header.fields, [row.fields for row in body]):
+    if known:
+        known_names = set(known)
+        for row in rows:
+            if known_names <= set(with_repeats_numbered(row.fields)):
+                return row
+
+    # A user who gives a count of rows to skip has said where the titles end.
+    n_titles = 0 if isinstance(dialect.skiprows, int) else count_titles([row.fields for row in rows])
+    header, *body = rows[n_titles:]
+    if is_data(header.fields, [row.fields for row in body]):
         raise ValueError(
-            f"There seems to be no header: {grid.place(header.line)} looks like data "
-            f"({', '.join(header.fields)[:60]!r}). Pass header=None, or header={top.index(header)} if "
-            "it does name the columns."
+            Message(
+                f"There seems to be no header: {grid.place(header.line)} looks like data ",
+                f"({excerpt(', '.join(header.fields))}). Pass ",
+                Option("header", None),
+                ", or ",
+                Option("header", top.index(header)),
+                " if it does name the columns.",
+            )
         )
     return header
 
 
-def present(column: Iterable[str]) -> list[str]:
-    return [value for value in column if value.lower() not in MARKERS]
-
-
-def is_subheader(row: Row, columns: list[list[str]]) -> bool:
-    """Tell whether a row holds questions, units or a rule, unlike the values in the `columns` below it."""
-    if len(row.fields) > 1 and not "".join(row.fields).strip("-–—"):
-        return True
-    unlike = 0
-    for field, column in zip(row.fields, columns, strict=False):
-        if field.lower() in MARKERS or not column:
-            continue
-        if VALUE.fullmatch(field) or re.match(LETTERED_CODE, field) or field in column:
-            return False
-        typed = len(column) > 2 and all(map(VALUE.fullmatch, column))
-        recurring = len(column) >= FEWEST_TO_RECUR and min(Counter(column).values()) > 1
-        unlike += typed or recurring
-    return unlike > 1
-
-
-def refuse_subheaders(layout: FileLayout, rows: list[Row], header: int) -> None:
+def refuse_subheaders(layout: FileLayout, below_header: list[Row], header_place: int) -> None:
     """Refuse the rows that survey tools put between the names and the answers."""
-    later = [row.fields for row in rows[MOST_SUBHEADERS:] if len(row.fields) == len(layout.names)]
-    columns = list(map(present, zip(*later, strict=True)))
-    if found := list(takewhile(lambda row: is_subheader(row, columns), rows[:MOST_SUBHEADERS])):
-        skiprows = sorted({*layout.skipped, *(row.number for row in found)})
-        raise ValueError(
-            f"The row on {layout.grid.place(found[0].line)} looks like more of the header "
-            f"({', '.join(found[0].fields)[:60]!r}). Pass skiprows={skiprows}, or header={header} "
-            "if it is data."
+    rows = [row for row in below_header if row.filled]
+    surely_data = [row.fields for row in rows[MOST_SUBHEADERS:] if len(row.fields) == len(layout.names)]
+    columns = [without_markers(column) for column in zip(*surely_data, strict=True)]
+    subheaders = []
+    for row in rows[:MOST_SUBHEADERS]:
+        if not is_subheader(row.fields, columns):
+            break
+        subheaders.append(row)
+    if not subheaders:
+        return
+
+    first = subheaders[0]
+    to_skip = {*layout.skipped, *(row.number for row in subheaders)}
+    raise ValueError(
+        Message(
+            f"The row on {layout.grid.place(first.line)} looks like more of the header ",
+            f"({excerpt(', '.join(first.fields))}). Pass ",
+            Option("skiprows", sorted(to_skip)),
+            ", or ",
+            Option("header", header_place),
+            " if it is data.",
         )
-
-
-def count_titles(rows: list[Row]) -> int:
-    """Count the leading rows that are comments, or fill at most half of the table's width."""
-    widths = Counter(len(row.fields) for row in rows[len(rows) // 2 :])
-    width = widths.most_common(1)[0][0]
-    full = max(row.filled for row in rows if len(row.fields) == width)
-    for at, row in enumerate(rows):
-        fits = len(row.fields) == width
-        comment = row.fields[0].startswith("#") and not fits
-        unnamed_index = fits and not row.fields[0] and all(row.fields[1:])
-        if not comment and (2 * row.filled > full or unnamed_index):
-            return at
-    return 0
-
-
-def is_data(first: list[str], body: list[list[str]]) -> bool:
-    """Whether the first row is like those below it."""
-    body = [row for row in body if len(row) == len(first) and row != first]
-    if not body:
-        return all(map(VALUE.fullmatch, filter(None, first)))
-    above_values, recurring = [], 0
-    for field, column in zip(first, zip(*body, strict=True), strict=True):
-        values = present(column)
-        if field.lower() not in MARKERS and 2 * len(list(filter(VALUE.fullmatch, values))) > len(values):
-            above_values.append(field)
-        recurring += bool(field) and field in column
-    return all(map(VALUE.fullmatch, above_values)) if above_values else 2 * recurring > len(first)
+    )

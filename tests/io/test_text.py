@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import pickle
 import random
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from daskproto.errors import Option, for_command_line
 from daskproto.io.opening import open_table
 from daskproto.io.text import splitting
 from daskproto.schema.choices import Choices
@@ -332,3 +334,31 @@ def test_reading_by_a_models_types(read, parse):
     assert read(header, choices=wanted).schema.field("at").type == fields["at"][0]
     with pytest.raises(ValueError, match="'x' is true or false, but line 2 of t.csv holds '2'"):
         read(column([2]), choices=Choices(fitted=Schema.of({"x": pa.bool_()})))
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("a,b\n" + "1,2\n" * 30 + "x,y\n", "Correct it, or pass --missing x,y or --categorical a,b."),
+        (column(["1,234", "5"]), "Pass --thousands ',' or --decimal ','."),
+        (column(["01/02/2024"]), "Pass --dayfirst or --no-dayfirst."),
+        (column(["$1", "€2"]), "Correct one, or pass --categorical x."),
+        ("a,1\nb,2\n", "Pass --header none, or --header 0 if"),
+        ("a,b\n-,-\n1,x\n", "Pass --skiprows '[1]', or --header 0 if"),
+        (PENGUINS + "Adelie,Dream\n", "pass --sep if the separator is not ',', or --skiprows if"),
+        (column([1.5, 2, 3, 4]) + ",10.5\n", "Pass --skiprows '[5]', or"),
+        ("a x\n1 2\n3 4\n", "Pass --sep ' ', or --sep ',' if"),
+        (b"a,b\n\xe9,1\n", "such as --encoding cp1252 for"),
+    ],
+    ids=lambda value: repr(value[-20:]),
+)
+def test_advice_is_spelt_for_the_command_line_even_after_a_trip_from_a_worker(parse, text, advice):
+    with pytest.raises(ValueError) as caught:
+        parse(text)
+    assert advice in for_command_line(pickle.loads(pickle.dumps(caught.value)))
+
+
+def test_a_notice_carries_its_options(parse, caplog):
+    parse(column(["2,1", "3"]))
+    (record,) = caplog.records
+    assert record.msg.options == [Option("decimal", ","), Option("categorical", ["x"])]

@@ -7,31 +7,36 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO
 
 import pyarrow as pa
+from fsspec import AbstractFileSystem
 
 from ...files.paths import is_local
 from ...table.values import first_few
 from ..formats import Format, format_by_name
 from ..listing import HIDDEN, NO_TABLE
 
+# The compression that each suffix stands for. Arrow knows all but the last two by these names.
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".xz": "xz", ".zip": "zip"}
-READ_AHEAD = 2**22  # bytes, on an object store
+# On an object store. s3fs would fetch 50 MB each time that the top of a file is looked at.
+READ_AHEAD_BYTES = 2**22
 
 
 def could_be_table(member: str) -> bool:
+    """Tell whether a file in an archive is neither hidden nor something like a README."""
     name = re.sub(r"^(\.\.?/)+", "", member)  # the dot of ./d.csv hides nothing
     return not HIDDEN.search(name) and not NO_TABLE.search(name)
 
 
-def only_table(archive: zipfile.ZipFile, path: str) -> Any:
-    files = [each.filename for each in archive.infolist() if not each.is_dir()]
+def open_only_table(archive: zipfile.ZipFile, path: str) -> IO[bytes]:
+    files = [member.filename for member in archive.infolist() if not member.is_dir()]
     tables = [name for name in files if could_be_table(name)]
     if len(tables) != 1 or format_by_name(tables[0]) not in (Format.TEXT, None):
+        listed = tables if tables else files
+        contents = first_few(listed) if listed else "nothing"
         raise ValueError(
-            f"{path} holds {first_few(tables or files) or 'nothing'}, but a zip archive is read only if it "
-            "holds one text file. Unpack it."
+            f"{path} holds {contents}, but a zip archive is read only if it holds one text file. Unpack it."
         )
     try:
         return archive.open(tables[0])
@@ -39,16 +44,26 @@ def only_table(archive: zipfile.ZipFile, path: str) -> Any:
         raise ValueError(f"{path} cannot be opened ({error}). Unpack it.") from None
 
 
-def decompress(file: Any, codec: str, path: str) -> Any:
+def decompress(file: IO[bytes], codec: str, path: str) -> IO[bytes] | lzma.LZMAFile:
     if codec == "zip":
-        return only_table(zipfile.ZipFile(file), path)
-    return lzma.open(file) if codec == "xz" else pa.CompressedInputStream(file, codec)
+        return open_only_table(zipfile.ZipFile(file), path)
+    if codec == "xz":
+        return lzma.open(file)
+    return pa.CompressedInputStream(file, codec)
+
+
+def open_bytes(fs: AbstractFileSystem, path: str) -> IO[bytes]:
+    if is_local(fs):
+        return pa.OSFile(path)  # which Arrow reads without Python's lock
+    return fs.open(path, block_size=READ_AHEAD_BYTES)
 
 
 @contextmanager
-def unpacked(fs: Any, path: str) -> Iterator[Any]:
-    codec = CODECS.get(os.path.splitext(path)[1].lower())
-    with pa.OSFile(path) if is_local(fs) else fs.open(path, block_size=READ_AHEAD) as file:
+def unpacked(fs: AbstractFileSystem, path: str) -> Iterator[IO[bytes] | lzma.LZMAFile]:
+    """Open a file, and decompress it as its suffix says. Damage that a read finds is a ValueError."""
+    suffix = os.path.splitext(path)[1].lower()
+    codec = CODECS.get(suffix)
+    with open_bytes(fs, path) as file:
         if not codec:
             yield file
             return
