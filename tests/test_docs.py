@@ -21,6 +21,7 @@ LAYERS = [
     "arrays",
     "flags",
     "errors",
+    "parameters",
     "solver",
     "files",
     "table",
