@@ -1,7 +1,7 @@
-"""Judging a clustering, and choosing k."""
+"""Judging a clustering, and choosing the number of clusters."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from sklearn.base import clone
@@ -11,9 +11,31 @@ from .fit.settings import AUTO_CLUSTERS
 from .io.opening import READ_OPTIONS
 from .model.applying import table_silhouette
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Fit = Callable[[KPrototypes], KPrototypes]  # fits an estimator on the swept table
+
 
 def silhouette_score(model: KPrototypes, X: Any, sample_weight: Any = None, **read_options: Any) -> float:
-    """Give the exact mean silhouette of `X` under a model's labels and cost, in two passes.
+    """Give the exact mean silhouette of a table, under a model's labels and cost.
+
+    A row's silhouette is near 1 if it is much closer to the rows of its own cluster than to those of the next
+    nearest, and near 0 if it lies between them. It takes two reads of the table, and no pairs of rows.
+
+    Parameters
+    ----------
+    model : KPrototypes
+    X : table
+    sample_weight : array or column name, optional
+        By default, the column that the fit took its weights from.
+    **read_options
+        As for `KPrototypes.fit`.
+
+    Returns
+    -------
+    float
+        From -1 to 1.
 
     Examples
     --------
@@ -22,33 +44,42 @@ def silhouette_score(model: KPrototypes, X: Any, sample_weight: Any = None, **re
     >>> 0.3 < dp.silhouette_score(model, "data/penguins.csv") < 1
     True
     """
-    table = model._open_weighted(X, read_options, sample_weight)
-    return table_silhouette(model._fitted(), table, model._pruning())
+    runner = model._open_weighted(X, read_options, sample_weight)
+    return table_silhouette(model._fitted(), runner, model._pruning())
 
 
 class Sweep:
-    """What `sweep` found.
+    """What `sweep` found. ``found[k]`` gives the model of any k that it tried.
 
     Attributes
     ----------
-    scores : DataFrame
-        `cost`, `silhouette`, `smallest_cluster`, `stability` and `gain` for each k. They are estimates.
     best : KPrototypes
-        The first candidate, refined on all rows.
+        The model of the first candidate, fitted on all the rows.
     candidates : list of int
-        Three good values of k that differ, best first. `found[k]` fits any k of the sweep.
+        Three good values of k that are not neighbours, best first.
+    scores : DataFrame
+        Estimates of the `cost`, `silhouette`, `smallest_cluster`, `stability` and `gain` of each k.
     structured : bool
-        False if the same columns, shuffled apart, cluster as well.
+        False if the same columns cluster as well once each is shuffled on its own.
+
+    Examples
+    --------
+    >>> import daskproto as dp
+    >>> found = dp.sweep("data/penguins.csv", range(2, 7), random_state=0)
+    >>> found.structured, found[5].n_clusters_
+    (True, 5)
     """
 
-    def __init__(self, best: KPrototypes, fit: Callable[[KPrototypes], KPrototypes] | None) -> None:
+    def __init__(self, best: KPrototypes, fit: Fit | None) -> None:
         scores = best._fitted().scores
         assert scores
-        self._scores, self.best = scores, best
-        self.candidates, self.structured = scores.candidates, scores.structured
+        self.best = best
+        self.candidates = scores.candidates
         self.scores: pd.DataFrame = scores.frame()
+        self.structured = scores.structured
+        self._scores = scores
         self._fit = fit
-        self._models = {self.candidates[0]: best}
+        self._models = {scores.candidates[0]: best}
 
     def __getitem__(self, k: int) -> KPrototypes:
         """Give the model of `k` clusters. Any but the best is fitted when it is first asked for."""
@@ -60,6 +91,22 @@ class Sweep:
             self._models[k] = self._fit(clone(self.best).set_params(n_clusters=k, checkpoint=None))
         return self._models[k]
 
+    def plot(self) -> "Figure":
+        """Draw the scores against k, with a line at each candidate.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import daskproto as dp
+        >>> dp.sweep("data/penguins.csv", range(2, 7), random_state=0).plot().savefig("sweep.png")
+        """
+        from .explain.plots import plot_sweep
+
+        return plot_sweep(self._scores)
+
     def __getstate__(self) -> dict[str, Any]:
         """Keep the models alone. The table stays behind, with its rows or credentials."""
         return {"best": self.best, "models": self._models}
@@ -67,13 +114,6 @@ class Sweep:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Sweep.__init__(self, state["best"], None)
         self._models = state["models"]
-
-    def plot(self) -> Any:
-        """Draw the scores against k, and return the matplotlib figure."""
-        from .explain.charts import draw_sweep
-        from .explain.plots import new_figure
-
-        return draw_sweep(self._scores, new_figure(10, 3))
 
     def __repr__(self) -> str:
         return f"{self._scores.verdict()}\n{self.scores}"
@@ -83,15 +123,20 @@ class Sweep:
 
 
 def sweep(X: Any, n_clusters: Any = AUTO_CLUSTERS, *, sample_weight: Any = None, **params: Any) -> Sweep:
-    """Score many values of k from one pass over a table, and fit the best.
+    """Score many numbers of clusters from one read of a table, and fit the best.
 
     Parameters
     ----------
-    X : store, path, pattern, DataFrame, array or Dataset
-    n_clusters : range or list of int
+    X : table
+    n_clusters : range or list of int, default=range(2, 21)
+        The values of k to try.
     sample_weight : array or column name, optional
     **params
-        Parameters of `KPrototypes`, and options for reading files.
+        Parameters of `KPrototypes`, and the options for reading that `KPrototypes.fit` takes.
+
+    Returns
+    -------
+    Sweep
 
     Examples
     --------

@@ -148,7 +148,7 @@ def test_a_saved_model_is_the_model(penguins, params):
         lambda saved: saved["prototypes"]["means"].pop(),
         lambda saved: saved["prototypes"]["modes"][0].__setitem__(0, 999),
         lambda saved: saved["prototypes"]["means"][0].__setitem__(0, None),
-        lambda saved: saved["objective"]["features"]["numbers"][0].update(column="nothing"),
+        lambda saved: saved["objective"]["features"][0].update(columns=["nothing"]),
         lambda saved: saved["objective"]["columns"][0].update(type="?"),
         lambda saved: saved["totals"]["level_counts"]["places"].__setitem__(0, 10**9),
     ],

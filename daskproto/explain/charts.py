@@ -12,12 +12,10 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from ..arrays import Array
-from ..features.angles import Sphere
 from ..model.model import Model, Scores
 from ..model.tally import Sample
 from ..solver.kernels.arrays import Metric
 from ..solver.points import Points
-from .words import degrees
 
 INK = "#1f2933"
 NORTHWARD = r"(^|[^a-z])(lat|north|y$)|latitude"  # names of a map's upward axis
@@ -65,14 +63,8 @@ def place_rows(axes: Axes, model: Model, sample: Sample) -> Array:
     """Give each sampled row its place in the picture, and label the axes. North is up."""
     objective = model.objective
     values = dict(zip((column.name for column in objective.numbers), sample.values.T, strict=True))
-    for number in objective.encoder.numbers:
-        if isinstance(centre := number.curve, Sphere):
-            latitudes, longitudes = (values[name] for name in number.names)
-            axes.set_aspect(1 / max(centre.tilt[0], 0.3), "datalim")
-            axes.xaxis.set_major_formatter(lambda value, _: degrees(value, "WE"))
-            axes.yaxis.set_major_formatter(lambda value, _: degrees(value, "SN") if abs(value) <= 90 else "")
-            west = centre.longitude - 180
-            return np.column_stack([(longitudes - west) % 360 + west, latitudes])
+    if objective.map_feature:
+        return objective.map_feature.draw_map(axes, values)
     if len(names := objective.coordinates[:2]) == 2:
         across, up = names[::-1] if re.search(NORTHWARD, names[0].lower()) else names
         axes.set_aspect("equal", "datalim")

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..features.curves import LINEAR
+from ..features.views import LevelView, NumberView, View
 from ..flags import as_flag
 from ..model.model import Model
 from ..table.values import Kind, first_few, printable
-from .profile import LevelView, NumberView, View, importances, missing_shares
-from .words import departure
+from .profile import importances
 
 STABLE, SHAKY = 0.85, 0.7  # a cluster's overlap with its match in bootstrap fits
 TINY_SHARE = 0.01
@@ -78,11 +77,11 @@ def changed_meanings(model: Model) -> Iterator[Doubt]:
 
 def tiny_clusters(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
     shares = model.sizes / model.sizes.sum()
-    linear = {number.names[0] for number in model.objective.encoder.numbers if number.curve == LINEAR}
-    gaps, causes = np.abs([departure(view) for view in numbers]), dict[str, list[str]]()
+    gaps, causes = np.abs([view.distances() for view in numbers]), dict[str, list[str]]()
     for cluster in np.flatnonzero((shares > 0) & (shares < TINY_SHARE)) if numbers else ():
-        column = numbers[gaps[:, cluster].argmax()].column
-        if gaps[:, cluster].max() > 2 and column.moments and column.moments.skewed and column.name in linear:
+        view = numbers[gaps[:, cluster].argmax()]
+        column = view.column
+        if gaps[:, cluster].max() > 2 and column.moments and column.moments.skewed and view.compressible:
             causes.setdefault(column.name, []).append(str(cluster))
     if causes:
         found = [
@@ -128,9 +127,7 @@ def duplicates(numbers: list[NumberView], categories: list[LevelView]) -> Iterat
 
 def sampled_counts(view: NumberView) -> tuple[Array, Array]:
     """Give the distinct sampled values of a plain number, and how often each occurs."""
-    if view.sampled is None or view.column.kind is not Kind.NUMBER or view.column.ordered:
-        return np.empty(0), np.empty(0, int)
-    return np.unique(view.sampled[~np.isnan(view.sampled)], return_counts=True)
+    return np.unique(view.sampled_amounts, return_counts=True)
 
 
 def may_be_codes(view: NumberView) -> bool:
@@ -144,7 +141,7 @@ def may_be_codes(view: NumberView) -> bool:
 
 
 def possible_codes(numbers: list[NumberView]) -> Iterator[Doubt]:
-    if names := [view.column.name for view in numbers if not view.angular and may_be_codes(view)]:
+    if names := [view.column.name for view in numbers if view.on_a_line and may_be_codes(view)]:
         yield Doubt(
             f"Clustered as numbers, but with so few whole values that they may be codes: {first_few(names)}.",
             "If the values are labels and not amounts, pass",
@@ -180,7 +177,7 @@ def sentinels(numbers: list[NumberView]) -> Iterator[Doubt]:
 
 
 def missing_answers(found: list[View]) -> Iterator[Doubt]:
-    shares = {view.column.name: missing_shares(view) for view in found}
+    shares = {view.column.name: view.missing_shares for view in found}
     marks = {name: (missing[:-1] > 0.9) & (missing[-1] < 0.5) for name, missing in shares.items()}
     if names := [name for name, marked in marks.items() if marked.any()]:
         clusters = "/".join(map(str, np.flatnonzero(np.any(list(marks.values()), axis=0))))
@@ -200,7 +197,7 @@ def timestamps(model: Model, numbers: list[NumberView]) -> Iterator[Doubt]:
         view.column.name
         for view in numbers
         if view.column.kind is Kind.DATE
-        and np.average(departure(view) ** 2, weights=model.sizes) > 0.5
+        and np.average(view.distances() ** 2, weights=model.sizes) > 0.5
         and shares[alias(view.column.name)] > 1 / len(shares)
     ]
     if names:

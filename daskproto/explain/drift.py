@@ -8,14 +8,15 @@ import pandas as pd
 from scipy import stats
 
 from ..arrays import Array
+from ..features.views import LevelView, NumberView, View
+from ..features.words import percent
 from ..model.model import Model
 from ..model.notes import Distributions
 from ..model.privacy import without_extremes
 from ..table.values import printable
 from ..table.weights import WeightSums
-from .profile import LevelView, NumberView, View, missing_shares, views
+from .profile import views
 from .significance import Comparison
-from .words import level_text, number_text, percent
 
 CHANCE = 0.001  # of any false alarm, shared among the tests
 TESTS_PER_COLUMN = 4  # two of its shape, one of its strays, and one of its missing values
@@ -91,7 +92,7 @@ def level_shift(before: LevelView, after: LevelView, comparison: Comparison) -> 
         return Shift(size, "")
     if len(old) == 3:  # of a yes and a no, the rarer says more
         code = int(old[:-1].argmin())
-    return Shift(size, f"{level_text(before, code)} was {percent(old[code])}, now {percent(new[code])}")
+    return Shift(size, f"{before.text(code)} was {percent(old[code])}, now {percent(new[code])}")
 
 
 def quantile_shifts(model: Model, now: Model, comparison: Comparison) -> dict[str, tuple[bool, float]]:
@@ -102,21 +103,20 @@ def quantile_shifts(model: Model, now: Model, comparison: Comparison) -> dict[st
         return {}
     after = Distributions.of(now.sample.points, before.cuts)
     shifts: dict[str, tuple[bool, float]] = {}
-    dimension = 0
-    for number in model.objective.encoder.numbers:
-        for names in number.owners:
+    owners = model.objective.encoder.owners
+    for feature, slot in model.objective.encoder.placed:
+        for dimension in range(slot.dimensions.start, slot.dimensions.stop):
             of_samples = comparison._replace(
                 fit_rows=before.counts[dimension],
                 new_rows=after.counts[dimension],
-                chance=comparison.chance / len(number.dimensions),
+                chance=comparison.chance / len(feature.dimensions),
             )
             old, new = before.shares[dimension], after.shares[dimension]
             found = False, 0.0
             if of_samples.fit_rows and of_samples.new_rows:
                 moved = of_samples.differ(old, new, among=matters(old, new))
                 found = bool(moved.any()), float(np.abs(new - old).max())
-            shifts |= {name: max(shifts.get(name, found), found) for name in names}
-            dimension += 1
+            shifts |= {name: max(shifts.get(name, found), found) for name in owners[dimension]}
     return shifts
 
 
@@ -135,7 +135,7 @@ def mean_shift(before: NumberView, after: NumberView, comparison: Comparison) ->
 
 
 def number_words(before: NumberView, after: NumberView) -> str:
-    old, new = (number_text(before, view.means[-1]) for view in (before, after))
+    old, new = (before.text(view.means[-1]) for view in (before, after))
     if abs(after.means[-1] - before.means[-1]) > before.spreads[-1] / 25 and old != new:
         return f"the mean was {old}, now {new}"
     wider = after.spreads[-1] / (before.spreads[-1] or 1)
@@ -158,7 +158,7 @@ def far_values(
     """Tell of values that lie outside the fit's range by more than its width, as after a change of unit."""
     # A saved model has only the rounded range, and has to give the same answer.
     column = before.column if model.held_back is not None else without_extremes(before.column)
-    if not column.moments or before.angular or after.sampled is None or not now.sample:
+    if not column.moments or not before.on_a_line or after.sampled is None or not now.sample:
         return ""
     width = column.moments.high - column.moments.low
     far = (after.sampled < column.moments.low - width) | (after.sampled > column.moments.high + width)
@@ -173,7 +173,7 @@ def far_values(
 def missing_with_blanks(model: Model, view: View) -> float:
     """Give a column's missing share. Blank rows are in no cluster, but lack a value too."""
     clustered, blank = model.sizes.sum(), model.row_weights.blank
-    return float((missing_shares(view)[-1] * clustered + blank) / (clustered + blank))
+    return float((view.missing_shares[-1] * clustered + blank) / (clustered + blank))
 
 
 def column_drift(model: Model, now: Model, comparison: Comparison) -> pd.DataFrame:

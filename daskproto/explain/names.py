@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
-from .traits import Trait
+from .traits import ColumnTrait
 
 LONGEST_NAME = 44  # characters of a suggested name, before any number that tells it from another
 
@@ -15,9 +15,9 @@ def name_from(phrases: Sequence[str]) -> str:
     return name[:1].upper() + name[1:] if name else "Near the average"
 
 
-def suggest(traits: list[list[Trait]]) -> list[str]:
+def suggest(traits: list[list[ColumnTrait]]) -> list[str]:
     """Join the two strongest traits. Where clusters share both, one that they do not share comes second."""
-    phrases = [[trait.phrase for trait in own if not trait.left_out] for own in traits]
+    phrases = [[trait.name_part for trait in own if not trait.left_out] for own in traits]
     names = [name_from(own[:2]) for own in phrases]
     alike: dict[str, list[int]] = {}
     for cluster, name in enumerate(names):

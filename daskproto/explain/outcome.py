@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import ratio
+from ..features.views import YES, LevelView, NumberView, View
+from ..features.words import percent
 from ..schema.choices import resolve, spelt
 from ..table.schema import Schema
-from .profile import LevelView, NumberView, View
-from .traits import YES
-from .words import level_text, number_text, percent
 
 
 class Outcome(NamedTuple):
@@ -30,7 +29,7 @@ def outcome_column(given: Any) -> Any:
 def counted_level(view: LevelView, level: Any) -> int:
     """Give the level that is named; or else, of two, the one that says yes or is the rarer."""
     name, overall = view.column.name, view.shares[-1]
-    texts = [level_text(view, code) for code in range(len(view.column.levels or ()))]
+    texts = [view.text(code) for code in range(len(view.column.levels or ()))]
     if level is not None:
         for spelling in str, str.casefold:
             if (wanted := spelling(spelt(level)[0])) in (known := list(map(spelling, texts))):
@@ -57,9 +56,10 @@ def outcome_of(given: Any, schema: Schema, found: list[View]) -> Outcome:
     if isinstance(view, NumberView):
         if level is not None:
             raise ValueError(f"The outcome {name!r} is a number, and has no levels. Pass outcome={name!r}.")
-        return Outcome(name, f"average {name}", [number_text(view, mean) for mean in view.means])
+        return Outcome(name, f"average {name}", [view.text(mean) for mean in view.means])
+    assert isinstance(view, LevelView)
     code, answered = counted_level(view, level), 1 - view.shares[:, -2]
     rates = np.where(
         (answered > 1e-9) & view.shares.any(axis=1), ratio(view.shares[:, code], answered), np.nan
     )
-    return Outcome(name, f"{name}: {level_text(view, code)}", list(map(percent, rates)))
+    return Outcome(name, f"{name}: {view.text(code)}", list(map(percent, rates)))

@@ -29,6 +29,7 @@ from ..table.values import decoded
 from .profile import whole_of
 
 COLUMNS = ("cluster", "name", "oddness", "column", "value")
+MOST_OUTLIERS = 1_000_000  # they are all held in memory
 NARROWEST = 0.05  # of a column's variance, as the least that its clusters are taken to have
 
 
@@ -36,8 +37,10 @@ def usual_spreads(totals: Totals, encoder: Encoder) -> Array:
     """Give each dimension's deviation within clusters. An angle's dimensions have one between them."""
     within = ratio((moments(totals)[1] * totals.observed).sum(axis=0), totals.observed.sum(axis=0))
     variances = np.maximum(within, NARROWEST * moments(whole_of(totals))[1][0])
-    for number, own in zip(encoder.numbers, encoder.by_number(variances[None]), strict=True):
-        own[:] = own.mean() or (NARROWEST * number.dimensions[0].factor) ** 2
+    for feature, slot in encoder.placed:
+        if feature.dimensions:
+            own = variances[slot.dimensions]
+            own[:] = own.mean() or (NARROWEST * feature.dimensions[0].factor) ** 2
     return np.sqrt(variances)
 
 
@@ -67,15 +70,15 @@ def tails(model: Model, deviations: Array) -> Iterator[Extension]:
     if not model.notes or not (known := model.notes.distributions):
         return
     encoder, middle = model.objective.encoder, len(LEVELS) // 2
-    for number, (own,) in zip(
-        encoder.numbers, encoder.by_number(np.arange(len(deviations))[None]), strict=True
-    ):
-        column, dimension = number.columns[0], int(own[0])
-        if number.curve.radian or not column.moments or not column.moments.deviation:
+    for feature, slot in encoder.placed:
+        column, dimension = feature.columns[0], slot.dimensions.start
+        if not feature.dimensions or not column.moments or not column.moments.deviation:
+            continue
+        cuts = known.cuts[dimension].astype(float)
+        values = feature.tail_values(cuts)
+        if values is None:
             continue
         outer = known.outer_level(dimension)
-        cuts = known.cuts[dimension].astype(float)
-        (values,) = number.decode(cuts[:, None])
         for side, place in (-1, outer), (1, -1 - outer):
             step = abs(values[place] - values[middle]) / -ndtri(LEVELS[outer]) or column.moments.deviation
             yield Extension(column, dimension, side, values[place], cuts[place], deviations[dimension] / step)

@@ -10,15 +10,14 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from ..features.words import brief, percent
 from ..files.paths import local_output
 from ..files.staging import replacing
-from ..model.model import Model
+from ..model.model import Model, Scores
 from ..table.column import Reason
-from .charts import cluster_colours, scatter_sample
+from .charts import cluster_colours, draw_sweep, scatter_sample
 from .panels import heat_cells
 from .profile import by_importance, views
-from .traits import brief
-from .words import percent
 
 PLOTTED_CLUSTERS, PLOTTED_COLUMNS = 40, 12
 
@@ -46,6 +45,10 @@ def check_picture_path(path: str | os.PathLike[str]) -> None:
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     with replacing(path) as file:
         figure.savefig(file, dpi=130)
+
+
+def plot_sweep(scores: Scores) -> Figure:
+    return draw_sweep(scores, new_figure(10, 3))
 
 
 def plot_clusters(model: Model) -> Figure:

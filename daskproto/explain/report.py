@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..features.views import View
+from ..features.words import brief, figure, percent
 from ..files.paths import local_output
 from ..files.staging import replacing
 from ..model.model import Model
 from ..model.privacy import shareable
 from ..objective.objective import Objective
-from ..table.column import Column, Reason, Usage
-from ..table.values import Kind
-from . import charts, panels, words
+from ..table.column import Column, Reason
+from . import charts, panels, summary
 from .doubts import SHAKY, STABLE, doubts
 from .outcome import Outcome, outcome_of
-from .profile import View, by_importance, importances, missing_shares, views
-from .traits import Trait, Traits, brief
+from .profile import by_importance, importances, views
+from .traits import ColumnTrait, Traits
 
 MOST_SHOWN = 100  # clusters; the profile has the rest
 MOST_PANELS, MOST_TYPICAL = 24, 8  # columns
@@ -31,7 +32,7 @@ class Card(NamedTuple):
     size: float
     rows: str  # its size in words
     share: float
-    traits: list[Trait]
+    traits: list[ColumnTrait]
     stability: float
     verdict: str  # empty if the stability is not known
 
@@ -50,7 +51,7 @@ def cards(model: Model, found: list[View], outcome: Outcome | None) -> list[Card
             name=model.names[cluster],
             colour=colour,
             size=size,
-            rows=words.rows_text(model, cluster),
+            rows=summary.rows_text(model, cluster),
             share=size / model.sizes.sum(),
             traits=described,
             stability=stability,
@@ -63,19 +64,13 @@ def cards(model: Model, found: list[View], outcome: Outcome | None) -> list[Card
 def treatment(objective: Objective, column: Column) -> str:
     if column.reason:
         return "left out" if column.reason is Reason.LEFT_OUT else f"left out: {column.reason}"
-    how = [str(column.kind) if column.kind in (Kind.DATE, Kind.DURATION) else "number"]
-    if column.usage is Usage.CATEGORICAL:
-        how = [f"category of {len(column.levels or ()):,} levels"]
-    elif column.ordered:
-        how = ["ordered levels, by rank"]
-    if period := objective.schema.cyclic.get(column.name):
-        how.append(f"on a circle of {period:g}")
-    if column.name in objective.schema.location:
-        how = ["location, on the sphere"]
+    how = [
+        next(feature.treatment() for feature in objective.encoder.features if column.name in feature.names)
+    ]
     if column.name in objective.coordinates:
         how.append("coordinate")
     if (weight := objective.weights[column.name]) != 1:
-        how.append(f"weight {words.weight_text(weight)}")
+        how.append(f"weight {summary.weight_text(weight)}")
     return "; ".join([", ".join(how), *objective.reasons.get(column.name, ())])
 
 
@@ -84,9 +79,9 @@ def treatments(model: Model, found: list[View]) -> list[tuple[str, str, str, flo
     objective, shares = model.objective, importances(model)
     missing = {}
     for view in found:
-        share = missing_shares(view)[-1]
+        share = view.missing_shares[-1]
         # Under row weights the share is of the weight, and so gives no count of rows.
-        text = words.percent(share) if model.weighted else words.figure(np.round(share * model.n_rows))
+        text = percent(share) if model.weighted else figure(np.round(share * model.n_rows))
         missing[view.column.name] = text
     return [
         (
@@ -104,7 +99,7 @@ def render(**values: Any) -> str:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"figure": words.figure, "percent": words.percent, "brief": brief}
+    environment.filters |= {"figure": figure, "percent": percent, "brief": brief}
     return environment.get_template("report.html").render(**values)
 
 
@@ -120,9 +115,9 @@ def write_report(
     path: str | os.PathLike[str],
     title: str | None,
     outcome: Any,
-    fitted_rows: str | None = None,
+    fitted: Model | None = None,
 ) -> None:
-    """`fitted_rows` is the size of the fit, where the model's figures are from other rows."""
+    """`fitted` is the model as it was fitted, where the figures of `model` are from other rows."""
     model = shareable(model)
     found, sample = views(model), model.sample
     leading = None if outcome is None else outcome_of(outcome, model.objective.schema, found)
@@ -133,10 +128,10 @@ def write_report(
     typical = [view for view in ranked if not view.column.reason][:MOST_TYPICAL]
     page = render(
         title=title or f"{model.prototypes.k} segment{'s' if k > 1 else ''}",
-        headline=words.headline(model),
+        headline=summary.headline(model),
         model=model,
-        rows=words.rows_text(model),
-        fitted_rows=fitted_rows,
+        rows=summary.rows_text(model),
+        fitted_rows=summary.rows_text(fitted) if fitted else None,
         cards=shown,
         outcome=leading,
         roomy=k <= ROOMY,

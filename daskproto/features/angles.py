@@ -1,97 +1,128 @@
-"""The curves of a number on a circle, and of a place on the sphere. Their cost is the squared chord."""
+"""What a circle and the sphere share. Rows are points on them, and the cost is the squared chord."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, allocate, frozen
-from ..solver.kernels.angles import ERROR, on_circle, on_sphere
-from .curves import Curve
+from ..arrays import Floats, Integers
+from ..solver.kernels.angles import ERROR
+from ..table.distribution import Distribution
+from .measurements import Clipping, Measurements, SampledColumns
+from .numeric import NumericFeature, root_of
+from .protocol import Centres, Dimension
+from .views import Figures, NumberView
+
+NO_VARIANCE = 1e-18  # points this close together differ only by the error of a sine
 
 
-def cos_range(turns: Array) -> Array:
-    """Give the lowest and highest cosine within ranges of angles. Ranges are (count, 2) here."""
-    ends, (low, high) = np.cos(math.tau * turns), turns.T
-    lowest = np.where(np.floor(high - 0.5) >= low - 0.5, -1, ends.min(axis=1))
-    highest = np.where(np.floor(high) >= low, 1, ends.max(axis=1))
+def cos_range(turns: Floats) -> Floats:
+    """Give the lowest and highest cosine within each range of angles. Ranges are (count, 2) here."""
+    low, high = turns.T
+    at_ends = np.cos(math.tau * turns)
+    holds_half_turn = np.floor(high - 0.5) >= low - 0.5
+    holds_whole_turn = np.floor(high) >= low
+    lowest = np.where(holds_half_turn, -1, at_ends.min(axis=1))
+    highest = np.where(holds_whole_turn, 1, at_ends.max(axis=1))
     return np.column_stack([lowest - ERROR, highest + ERROR])
 
 
-def sin_range(turns: Array) -> Array:
+def sin_range(turns: Floats) -> Floats:
+    """The sine is the cosine, a quarter of a turn later."""
     return cos_range(turns - 0.25)
 
 
-def product_range(first: Array, second: Array) -> Array:
-    corners = np.hstack([first * second, first * second[:, ::-1]])
-    return np.column_stack([corners.min(axis=1), corners.max(axis=1)])
+class Cloud(NamedTuple):
+    """The sampled rows that have a value, as points."""
+
+    points: Floats  # (rows, dimensions)
+    weights: Floats
+    rows: Integers  # their places in the sample
+
+    @property
+    def mean(self) -> Floats:
+        return self.weights @ self.points / (self.weights.sum() or 1)
+
+    def radius(self, clipping: Clipping | None) -> float:
+        """Give the root mean square distance from the mean, or 1 if the points do not vary."""
+        if not len(self.rows):
+            return 1.0
+        squares = Distribution.of(((self.points - self.mean) ** 2).sum(axis=1), self.weights)
+        counted = squares.values
+        if clipping:
+            ceiling = clipping.times**2 * squares.quantile(1 - clipping.share)
+            if ceiling > NO_VARIANCE:
+                counted = counted.clip(0, ceiling)
+        variance = squares.shares @ counted
+        return float(np.sqrt(variance)) if variance > NO_VARIANCE else 1.0
 
 
-@dataclass(frozen=True)
-class Circle(Curve):
-    """Angles count from `origin`, one of the table's own values, so that a shifted clock gives the same."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AngleView(NumberView):
+    """Its means are mean directions, and its spreads and departures are chords, which have no sign."""
 
-    period: float
-    origin: float
-    start: float  # the least value that is shown
+    on_a_line = False
+
+    period: float  # in the column's units
+
+    def gap(self, old: float, new: float) -> float:
+        """Go the shorter way round."""
+        return (new - old + self.period / 2) % self.period - self.period / 2
+
+
+@dataclass(frozen=True, eq=False)
+class AngularFeature(NumericFeature):
+    @property
+    @abstractmethod
+    def full_turn(self) -> float:
+        """In the columns' own units."""
 
     @property
     def radian(self) -> float:
-        return self.period / math.tau
+        return self.full_turn / math.tau
 
-    def forward(self, *columns: Array) -> list[Array]:
-        across, up = allocate((2, len(columns[0])), float)
-        on_circle(frozen(columns[0], float), float(self.origin), float(self.period), across, up)
-        return [across, up]
+    def cloud(self, sample: SampledColumns) -> Cloud:
+        points = np.column_stack(self.forward(*(sample.columns[name] for name in self.names)))
+        rows = np.flatnonzero(~np.isnan(points).any(axis=1))
+        return Cloud(points[rows], sample.weights[rows], rows)
 
-    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
-        values = np.arctan2(dimensions[1], dimensions[0]) * self.radian + self.origin
-        digits = 6 - math.ceil(math.log10(self.period))  # what float32 resolves
-        return [(values - self.start).round(digits) % self.period + self.start]
+    def standardised(self, measurements: Measurements) -> Self:
+        """Centre the points, and scale all dimensions alike so that they have a variance of 1 together."""
+        cloud = self.cloud(measurements.sample)
+        factor = 1 / cloud.radius(measurements.clipping)
+        return replace(self, scaling=tuple(Dimension(float(mean), factor, 0.0) for mean in cloud.mean))
 
-    def enclose(self, *boxes: Array) -> list[Array]:
-        turns = (boxes[0] - self.origin) / self.period
-        return [cos_range(turns), sin_range(turns)]
+    def variance(self, measurements: Measurements) -> float:
+        return 1.0
 
-    def unrolled(self, values: Array) -> Array:
-        """Cut the circle opposite the origin."""
-        return (values - self.origin + self.period / 2) % self.period
+    def weighted(self, weight: float, gamma: float, measurements: Measurements) -> Self:
+        root = root_of(weight)
+        scaling = tuple(dimension._replace(factor=dimension.factor * root) for dimension in self.scaling)
+        return replace(self, scaling=scaling)
 
+    def decode_centres(self, centres: Centres) -> dict[str, Any]:
+        pairs = zip(self.columns, self.decode(centres.means), strict=True)
+        return {column.name: column.show_numbers(values) for column, values in pairs}
 
-@dataclass(frozen=True)
-class Sphere(Curve):
-    """East, north and up at the table's centre. There, the index's boxes of degrees stay tight."""
-
-    latitude: float
-    longitude: float
-    start: float  # the least longitude that is shown: -180 or 0
-
-    @property
-    def radian(self) -> float:
-        return 360 / math.tau
-
-    @property
-    def tilt(self) -> tuple[float, float]:
-        return math.cos(math.radians(self.latitude)), math.sin(math.radians(self.latitude))
-
-    def forward(self, *columns: Array) -> list[Array]:
-        east, north, up = allocate((3, len(columns[0])), float)
-        latitudes, longitudes = (frozen(values, float) for values in columns)
-        on_sphere(latitudes, longitudes, float(self.latitude), float(self.longitude), east, north, up)
-        return [east, north, up]
-
-    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
-        (east, north, up), (cos, sin) = dimensions, self.tilt
-        height, outward = north * cos + up * sin, up * cos - north * sin
-        longitudes = np.degrees(np.arctan2(east, outward)) + self.longitude
-        latitudes = np.degrees(np.arctan2(height, np.hypot(east, outward)))
-        return [latitudes, (longitudes - self.start) % 360 + self.start]
-
-    def enclose(self, *boxes: Array) -> list[Array]:
-        latitudes, longitudes, (cos, sin) = boxes[0] / 360, (boxes[1] - self.longitude) / 360, self.tilt
-        ring, height = cos_range(latitudes), sin_range(latitudes)
-        outward = product_range(ring, cos_range(longitudes))
-        north = np.sort(height * cos) + np.sort(outward * -sin)
-        up = np.sort(height * sin) + np.sort(outward * cos)
-        return [product_range(ring, sin_range(longitudes)), north, up]
+    def angle_views(self, figures: Figures) -> list[AngleView]:
+        """Describe each column by its mean direction, and by the chord from there."""
+        radii = np.sqrt(figures.variances.sum(axis=1))
+        spreads = radii / self.scaling[0].factor * self.radian
+        departures = np.linalg.norm(figures.means[:-1] - figures.means[-1], axis=1) / (radii[-1] or 1)
+        views = []
+        for name, directions in zip(self.names, self.decode(figures.means), strict=True):
+            plain = figures.numbers[name]
+            no_value = np.isnan(plain.means)
+            view = AngleView(
+                column=plain.column,
+                means=np.where(no_value, np.nan, directions),
+                spreads=np.where(no_value, np.nan, spreads),
+                missing=plain.missing,
+                sampled=plain.sampled,
+                departures=np.where(no_value[:-1], 0, departures),
+                period=self.full_turn,
+            )
+            views.append(view)
+        return views

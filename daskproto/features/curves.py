@@ -1,82 +1,108 @@
-"""Curves take one or two columns of numbers to one or more dimensions, and back."""
+"""The curves that a plain number may go through before it is scaled. Each keeps the values' order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, allocate, frozen
+from ..arrays import Floats, allocate, frozen
 from ..solver.kernels.balance import bound
 from ..solver.kernels.compress import compress
+
+LARGEST_SINH_ARGUMENT = 700  # float64 overflows at about 710
+NEARLY_ONE = 1 - 1e-9  # a squeezed excess of 1 would stand for an infinite value
+
+
+class Bounding(NamedTuple):
+    """Deviations from `middle`, in which an excess t beyond `edge` counts as t / (1 + t)."""
+
+    middle: float
+    spread: float  # 0 for no bounding
+    edge: float
+
+
+NO_BOUNDING = Bounding(0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
 class Curve:
     """The values as they are. A subclass's fields are all that a model file keeps of it."""
 
+    name: ClassVar[str] = "linear"
+
     @property
-    def radian(self) -> float:
-        """The size of a radian in the columns' unit; 0 unless they are angles."""
+    def compression(self) -> float:
+        """The size of value beyond which the curve is logarithmic, or 0 if it never is."""
         return 0.0
 
     @property
-    def compresses(self) -> bool:
-        return bool(getattr(self, "pivot", 0))
+    def bounding(self) -> Bounding:
+        return NO_BOUNDING
 
-    def forward(self, *columns: Array) -> list[Array]:
-        return [columns[0]]
+    def compressed(self, values: Floats) -> Floats:
+        """Take the first step alone. Packing a chunk does the bounding as it goes, to spare a copy."""
+        if not self.compression:
+            return values
+        out = allocate(values.shape, float)
+        compress(frozen(values, float).reshape(-1), float(self.compression), out.reshape(-1))
+        return out
 
-    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
-        return [dimensions[0]]
+    def forward(self, values: Floats) -> Floats:
+        values = self.compressed(values)
+        if not self.bounding.spread:
+            return values
+        out = allocate(values.shape, float)
+        bound(frozen(values, float).reshape(-1), *self.bounding, out.reshape(-1))
+        return out
 
-    def before_bounding(self, *columns: Array) -> tuple[list[Array], float, float]:
-        """Give `forward` but for any bounding, and that one's middle and spread: packing does it too."""
-        return self.forward(*columns), 0.0, 0.0
+    def backward(self, outputs: Floats) -> Floats:
+        middle, spread, edge = self.bounding
+        if spread:
+            squeezed = (np.abs(outputs) - edge).clip(0, NEARLY_ONE)
+            deviations = outputs.clip(-edge, edge) + np.sign(outputs) * squeezed / (1 - squeezed)
+            outputs = deviations * spread + middle
+        if self.compression:
+            outputs = np.sinh(outputs.clip(-LARGEST_SINH_ARGUMENT, LARGEST_SINH_ARGUMENT)) * self.compression
+        return outputs
 
-    def enclose(self, *boxes: Array) -> list[Array]:
-        """Take each column's ranges, (cells, 2), to each dimension's. This curve keeps the values' order."""
-        return [self.forward(boxes[0].reshape(-1))[0].reshape(-1, 2)]
+    def to_json(self) -> dict[str, Any]:
+        return {"curve": self.name, "shape": asdict(self)}
 
 
 @dataclass(frozen=True)
 class Log(Curve):
-    """Linear near 0, and logarithmic beyond `pivot`, on both sides."""
+    """asinh(value / knee), which is linear near 0 and logarithmic beyond the knee, on both sides."""
 
-    pivot: float
+    name = "log"
+    knee: float
 
-    def forward(self, *columns: Array) -> list[Array]:
-        out = allocate(columns[0].shape, float)
-        compress(frozen(columns[0], float).reshape(-1), float(self.pivot), out.reshape(-1))
-        return [out]
-
-    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
-        return [np.sinh(dimensions[0]) * self.pivot]
+    @property
+    def compression(self) -> float:
+        return self.knee
 
 
 @dataclass(frozen=True)
 class Bounded(Curve):
-    """Deviations from `middle`, squeezed at the extremes. Unless `pivot` is 0, `Log` comes first."""
+    """Deviations, squeezed at the extremes. Unless `knee` is 0, `Log` comes first."""
 
-    pivot: float
+    name = "bounded"
+    knee: float
     middle: float
     spread: float
-    edge: float = 2.5  # deviations, beyond which a value's excess is squeezed into one more
+    edge: float
 
-    def before_bounding(self, *columns: Array) -> tuple[list[Array], float, float]:
-        values = Log(self.pivot).forward(*columns) if self.pivot else list(columns)
-        return values, float(self.middle), float(self.spread)
+    @property
+    def compression(self) -> float:
+        return self.knee
 
-    def forward(self, *columns: Array) -> list[Array]:
-        (values,), middle, spread = self.before_bounding(*columns)
-        out = allocate(values.shape, float)
-        bound(frozen(values, float).reshape(-1), middle, spread, float(self.edge), out.reshape(-1))
-        return [out]
-
-    def backward(self, dimensions: Sequence[Array]) -> list[Array]:
-        excess = (np.abs(dimensions[0]) - self.edge).clip(0, 1 - 1e-9)
-        z = dimensions[0].clip(-self.edge, self.edge) + np.sign(dimensions[0]) * excess / (1 - excess)
-        values = z * self.spread + self.middle
-        return Log(self.pivot).backward([values.clip(-700, 700)]) if self.pivot else [values]
+    @property
+    def bounding(self) -> Bounding:
+        return Bounding(float(self.middle), float(self.spread), float(self.edge))
 
 
 LINEAR = Curve()
+
+
+def curve_from_json(saved: dict[str, Any]) -> Curve:
+    by_name: dict[str, type[Curve]] = {curve.name: curve for curve in (Curve, Log, Bounded)}
+    return by_name[saved["curve"]](**saved["shape"])

@@ -1,157 +1,125 @@
-"""Between the user's units and working units, in which the cost is a plain sum."""
+"""All the features together: from a chunk in the user's units to a block in which the cost is a plain sum."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, frozen
+from ..arrays import Integers
 from ..solver.kernels.arrays import Block, Metric
-from ..solver.kernels.tiles import FARTHEST, mark_blank, pack_codes, pack_numbers
+from ..solver.kernels.tiles import mark_blank
 from ..table.chunk import Chunk
 from ..table.column import Column
-from .curves import Curve
+from .protocol import Feature, Slot
 
 
-class Dimension(NamedTuple):
-    """One of a curve's outputs, whose working value is `(output - offset) * factor`."""
-
-    offset: float
-    factor: float
-    centre: float  # the table's mean, in working units
+class Placed(NamedTuple):
+    feature: Feature
+    slot: Slot
 
 
-class Number(NamedTuple):
-    """A column that is clustered as numbers, or the two columns of a location."""
+class LevelSpan(NamedTuple):
+    """Where a coded column lies among the counts or costs of all levels."""
 
-    columns: tuple[Column, ...]
-    curve: Curve
-    dimensions: tuple[Dimension, ...]
-
-    @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
-
-    @property
-    def owners(self) -> list[list[str]]:
-        """The columns that each dimension speaks for. A location's are east, north and up."""
-        names = self.names
-        return [names] * len(self.dimensions) if len(names) == 1 else [names[1:], names[:1], names]
-
-    def scaled(self, outputs: list[Array]) -> Array:
-        """Take the curve's outputs to working units, with the dimensions as the last axis."""
-        offsets, factors, _ = np.array(self.dimensions).T
-        return ((np.stack(outputs, axis=-1) - offsets) * factors).clip(-FARTHEST, FARTHEST)
-
-    def encode(self, *columns: Array) -> Array:
-        return self.scaled(self.curve.forward(*columns))
-
-    def decode(self, working: Array) -> list[Array]:
-        """Undo `encode`, for (rows, dimensions). Dates are in seconds, and ordered levels are ranks."""
-        offsets, factors, _ = np.array(self.dimensions).T
-        outputs = working / factors + offsets
-        outputs[np.abs(outputs) <= np.abs(offsets) * 2.0**-24] = 0  # only the rounding of the offset
-        return self.curve.backward(list(outputs.T))
-
-    def weighted(self, root: float) -> "Number":
-        dimensions = (
-            Dimension(offset, factor * root, centre * root) for offset, factor, centre in self.dimensions
-        )
-        return self._replace(dimensions=tuple(dimensions))
+    column: Column
+    places: slice  # of its levels, then of missing, then of all unseen levels
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    numbers: tuple[Number, ...]
-    categories: tuple[Column, ...]
-    weights: tuple[float, ...]  # of the categories, gamma included
-    folding: bool
+    features: tuple[Feature, ...]
+    folding: bool  # whether the spellings of a level are one
+
+    @cached_property
+    def placed(self) -> list[Placed]:
+        """Each feature, with its slot."""
+        placed = []
+        dimension = code = 0
+        for feature in self.features:
+            dimensions = slice(dimension, dimension + len(feature.dimensions))
+            codes = slice(code, code + len(feature.coded))
+            placed.append(Placed(feature, Slot(dimensions, codes)))
+            dimension = dimensions.stop
+            code = codes.stop
+        return placed
+
+    @cached_property
+    def number_columns(self) -> list[Column]:
+        return [column for feature in self.features for column in feature.number_columns]
+
+    @cached_property
+    def categories(self) -> list[Column]:
+        """The columns that the solver takes as codes."""
+        return [coded.column for feature in self.features for coded in feature.coded]
 
     @property
     def columns(self) -> list[Column]:
-        return [*self.number_columns, *self.categories]
-
-    @property
-    def number_columns(self) -> list[Column]:
-        return [column for number in self.numbers for column in number.columns]
+        return self.number_columns + self.categories
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @property
-    def owners(self) -> list[str]:
-        """The column of each dimension, and then of each category. A location goes by its latitude."""
-        of_numbers = [number.names[0] for number in self.numbers for _ in number.dimensions]
-        return of_numbers + [column.name for column in self.categories]
+    @cached_property
+    def owners(self) -> list[list[str]]:
+        """The columns that each dimension speaks for, and then each code."""
+        of_dimensions = []
+        of_codes = []
+        for feature in self.features:
+            of_dimensions += feature.owners[: len(feature.dimensions)]
+            of_codes += feature.owners[len(feature.dimensions) :]
+        return of_dimensions + of_codes
 
     @cached_property
     def metric(self) -> Metric:
-        weights = np.array(self.weights, np.float32)
+        weights = np.array([coded.weight for feature in self.features for coded in feature.coded], np.float32)
+        # Neighbouring columns of equal weight form a run, whose mismatches the kernel counts together.
         runs = np.flatnonzero(np.diff(weights, prepend=-1, append=-1)) if len(weights) else np.zeros(1)
-        # Each column has its levels, then missing, then unseen.
-        offsets = np.cumsum([0, *(len(column.codes) + 1 for column in self.categories)], dtype=np.int64)
-        centre = [dimension.centre for number in self.numbers for dimension in number.dimensions]
-        multiples = np.ones(len(weights), np.uint16)
-        return Metric(weights, runs.astype(np.uint64), multiples, offsets, np.array(centre, np.float32))
+        n_codes = [column.unseen_code + 1 for column in self.categories]
+        centre = [dimension.centre for feature in self.features for dimension in feature.dimensions]
+        return Metric(
+            weights=weights,
+            runs=runs.astype(np.uint64),
+            multiples=np.ones(len(weights), np.uint16),
+            offsets=np.cumsum([0, *n_codes], dtype=np.int64),
+            centre=np.array(centre, np.float32),
+        )
 
-    def by_number(self, working: Array) -> list[Array]:
-        """Split (rows, dimensions) into a view for each of `numbers`."""
-        stops = np.cumsum([len(number.dimensions) for number in self.numbers], dtype=int)
-        return np.split(working, stops, axis=1)[: len(stops)]
+    def level_spans(self) -> Iterator[LevelSpan]:
+        offsets = self.metric.offsets
+        for place, column in enumerate(self.categories):
+            yield LevelSpan(column, slice(offsets[place], offsets[place + 1]))
 
     def only(self, names: Collection[str]) -> "Encoder":
-        kept = [place for place, column in enumerate(self.categories) if column.name in names]
-        return Encoder(
-            tuple(number for number in self.numbers if number.names[0] in names),
-            tuple(self.categories[place] for place in kept),
-            tuple(self.weights[place] for place in kept),
-            self.folding,
-        )
-
-    def block(self, chunk: Chunk) -> Block:
-        """Give a chunk as a fit takes it, with its blank rows at weight 0."""
-
-        def make() -> Block:
-            block = self.pack(chunk)
-            if len(blank := self.blank_rows(block)):
-                block = block._replace(weights=block.weights.copy())
-                block.weights.reshape(-1)[blank] = 0
-            return block
-
-        return chunk.remember(self, make)
+        """Keep the features that have any of these columns."""
+        kept = [feature for feature in self.features if any(name in names for name in feature.names)]
+        return Encoder(tuple(kept), self.folding)
 
     def pack(self, chunk: Chunk) -> Block:
-        block, place = (
-            Block.blank(chunk.n_rows, len(self.metric.centre), len(self.categories), chunk.weights),
-            0,
-        )
-        for columns, curve, dimensions in self.numbers:
-            values = [chunk.numbers(column, self.folding) for column in columns]
-            outputs, middle, spread = curve.before_bounding(*values)
-            for output, (offset, factor, _) in zip(outputs, dimensions, strict=True):
-                edge = getattr(curve, "edge", 0.0)
-                if pack_numbers(
-                    frozen(output, np.float64), middle, spread, edge, offset, factor, block, place
-                ):
-                    which, row = divmod(int(np.isinf(values).argmax()), chunk.n_rows)
-                    raise ValueError(
-                        f"Column {columns[which].name!r} holds infinity in row {chunk.start + row:,}. "
-                        "Replace or remove it."
-                    )
-                place += 1
-        for place, column in enumerate(self.categories):
-            indices, lookup = chunk.codes(column, self.folding)
-            pack_codes(frozen(indices, np.int32), lookup, block, place)
+        block = Block.blank(chunk.n_rows, len(self.metric.centre), len(self.categories), chunk.weights)
+        for feature, slot in self.placed:
+            feature.pack(chunk, block, slot, self.folding)
         return block
 
-    def blank_rows(self, block: Block) -> Array:
+    def block(self, chunk: Chunk) -> Block:
+        """Give a chunk as a fit takes it, with its blank rows at weight 0. It is packed once."""
+        return chunk.remember(self, lambda: self._without_blank_rows(self.pack(chunk)))
+
+    def _without_blank_rows(self, block: Block) -> Block:
+        blank = self.blank_rows(block)
+        if not len(blank):
+            return block
+        weights = block.weights.copy()  # blocks share their unit weights
+        weights.reshape(-1)[blank] = 0
+        return block._replace(weights=weights)
+
+    def blank_rows(self, block: Block) -> Integers:
         """Find the rows that have no value in any column."""
-        if self.numbers and not block.holes.any():
+        if len(self.metric.centre) and not block.holes.any():  # every row has a number
             return np.empty(0, int)
-        marks = np.empty(len(block.fill), np.uint64)
+        marks = np.empty(len(block.fill), np.uint64)  # a bit for each row of a tile
         mark_blank(block, self.metric.offsets, marks)
-        lanes = np.unpackbits(marks.view(np.uint8), count=block.n_rows, bitorder="little")
-        return np.flatnonzero(lanes.view(bool))
+        is_blank = np.unpackbits(marks.view(np.uint8), count=block.n_rows, bitorder="little")
+        return np.flatnonzero(is_blank.view(bool))

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,9 +20,12 @@ from ..files.paths import digest, is_clutter, local_output
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.scheduling import require_visible
+from ..table.table import Table
 from ..table.values import Kind, as_numbers, kind_of
 
 MANIFEST = "checkpoint.json"
+UNFINISHED = ".partial"  # the suffix of a file that is being written
+NEUTRAL_PARAMETERS = ("checkpoint", "progress", "storage_options")  # which change no result
 
 
 @dataclass(frozen=True)
@@ -31,39 +34,43 @@ class Checkpoint:
 
     folder: Path | None = None
 
-    def write(self, name: str, data: bytes) -> None:
-        assert self.folder
-        require_visible(self.folder)
-        aside = self.folder / f".{uuid.uuid4().hex}.partial"
+    def save(self, name: str, arrays: Mapping[str, Any]) -> None:
+        if not self.folder:
+            return
+        buffer = io.BytesIO()
+        np.savez(buffer, **arrays)
+        write_whole(self.folder / f"{name}.npz", buffer.getvalue())
+
+    def load(self, name: str) -> dict[str, Array] | None:
+        """Give what `save` saved. A damaged file counts as unfinished work."""
+        if not self.folder:
+            return None
         try:
-            aside.write_bytes(data)
-            with suppress(FileNotFoundError):  # a second run of the same fit cleared it away
-                aside.replace(self.folder / name)
-        finally:
-            aside.unlink(missing_ok=True)
+            with open(self.folder / f"{name}.npz", "rb") as file:
+                return dict(np.load(file))
+        except (FileNotFoundError, BadZipFile, EOFError, ValueError):
+            return None
 
     def remember(self, name: str, make: Callable[[], Any]) -> Any:
         """Give the JSON value saved under `name`, making it if there is none."""
         assert self.folder
         with suppress(FileNotFoundError, ValueError):
             return json.loads((self.folder / name).read_bytes())
-        self.write(name, text := json.dumps(make()).encode())
-        return json.loads(text)
+        text = json.dumps(make())
+        write_whole(self.folder / name, text.encode())
+        return json.loads(text)  # so that the first run sees just what a resumed one would
 
-    def save(self, name: str, arrays: Sequence[Any]) -> None:
-        if self.folder:
-            np.savez(buffer := io.BytesIO(), *arrays)
-            self.write(f"{name}.npz", buffer.getvalue())
 
-    def load(self, name: str) -> list[Array] | None:
-        """Give what `save` saved. A damaged file counts as unfinished work."""
-        if self.folder:
-            with (
-                suppress(FileNotFoundError, BadZipFile, EOFError, ValueError),
-                open(self.folder / f"{name}.npz", "rb") as file,
-            ):
-                return list(np.load(file).values())
-        return None
+def write_whole(path: Path, data: bytes) -> None:
+    """Write aside and rename. It takes no lock, since two tasks that write one name write the same bytes."""
+    require_visible(path.parent)
+    aside = path.parent / f".{uuid.uuid4().hex}{UNFINISHED}"
+    try:
+        aside.write_bytes(data)
+        with suppress(FileNotFoundError):  # a second run of the same fit cleared it away
+            aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
 
 
 def hash_chunk(chunk: Chunk) -> str:
@@ -77,38 +84,37 @@ def hash_chunk(chunk: Chunk) -> str:
     return hashed.hexdigest()
 
 
-def fingerprint(runner: Runner) -> str | None:
-    """Give what changes with a table's rows. Only files say so without being read."""
-    if runner.table.source.rows_by_file() or runner.table.store or not runner.table.n_rows:
-        return runner.table.stamp
-    types = {
-        name: column.type
-        for name, column in runner.table.schema.columns.items()
-        if column.kind is not Kind.OTHER
-    }
-    return digest(types, runner.run("scan", list(types), hash_chunk, digest))
+def fingerprint(table: Table) -> str | None:
+    """Give what changes with a table's rows. Only files and stores say so without being read."""
+    if table.source.rows_by_file() or table.store or not table.n_rows:
+        return table.stamp
+    columns = table.schema.columns
+    types = {name: column.type for name, column in columns.items() if column.kind is not Kind.OTHER}
+    return digest(types, Runner(table).run("scan", list(types), hash_chunk, digest))
 
 
 def open_checkpoint(
-    path: str | os.PathLike[str], runner: Runner, given: dict[str, Any], seed: int
+    path: str | os.PathLike[str], table: Table, parameters: dict[str, Any], seed: int
 ) -> tuple[Checkpoint, int]:
-    """Open or begin a checkpoint for the `given` parameters. Also gives the seed that it began with."""
+    """Open or begin a checkpoint. Also gives the seed that it began with, which may have been drawn."""
     from dask.base import tokenize
 
     folder = local_output(path)
     folder.mkdir(parents=True, exist_ok=True)
-    files = [file for file in folder.iterdir() if file.suffix != ".partial" and not is_clutter(file.name)]
-    if files and not (folder / MANIFEST).exists():
+    finished = [file for file in folder.iterdir() if file.suffix != UNFINISHED and not is_clutter(file.name)]
+    if finished and not (folder / MANIFEST).exists():
         raise ValueError(f"{folder} holds other files. Give the checkpoint a folder of its own.")
-    given = given | {"weights": runner.table.weights, "version": __version__}
-    neutral = ("checkpoint", "progress", "storage_options")
-    tokens = {name: tokenize(value) for name, value in given.items() if name not in neutral}
-    checkpoint, data = Checkpoint(folder), fingerprint(runner)
+
+    parameters = parameters | {"weights": table.weights, "version": __version__}
+    tokens = {name: tokenize(value) for name, value in parameters.items() if name not in NEUTRAL_PARAMETERS}
+    data = fingerprint(table)
+    checkpoint = Checkpoint(folder)
     saved = checkpoint.remember(MANIFEST, lambda: {"data": data, "parameters": tokens, "seed": seed})
+
     changed = [name for name, token in tokens.items() if saved["parameters"].get(name) != token]
-    if saved["data"] != data or changed:
+    if changed or saved["data"] != data:
         what = f"other parameters ({', '.join(changed)})" if changed else "other data"
         raise ValueError(f"The checkpoint in {path} is from {what}. Delete it, or choose another folder.")
-    for leftover in folder.glob(".*.partial"):
+    for leftover in folder.glob(f".*{UNFINISHED}"):
         leftover.unlink(missing_ok=True)
     return checkpoint, int(saved["seed"])

@@ -1,116 +1,114 @@
 """Stage 1: from a table's columns to the objective."""
 
 from dataclasses import replace
+from typing import Any
 
+from ..errors import Message, Option
 from ..model.privacy import is_described, without_single_rows
+from ..objective.constants import Constants
+from ..objective.fitting import fit_objective, refit_objective
 from ..objective.objective import Objective
-from ..objective.pooling import pooled
-from ..objective.remeasure import with_moved_columns_measured
-from ..objective.scales import fix_encoder
+from ..objective.pooling import check_counts, pooled
 from ..schema.blanks import weigh_blank_rows
-from ..schema.choices import Choices
+from ..schema.choices import MOST_NAMES_SHOWN, Choices, find
+from ..schema.repeats import announce_repeated_key
 from ..schema.roles import assign_roles
 from ..schema.scan import measure_for, scan
 from ..table.column import Column, Usage
 from ..table.runner import Runner
 from ..table.schema import Schema
-from .inherit import carried_over
-from .settings import Scale, Settings
+from ..table.table import Table
+from .settings import Settings
 
-MOST_COUNTS = 2**27  # clusters times levels
+
+def describe(runner: Runner, settings: Settings) -> Objective:
+    announce_repeated_key(runner, settings.choices.key)
+    if not settings.checkpoint.folder:
+        return objective_for(runner, settings)
+
+    def as_json() -> dict[str, Any]:
+        return objective_for(runner, settings).to_json() | {"n_passes": runner.n_passes}
+
+    saved = settings.checkpoint.remember("objective.json", as_json)
+    runner.n_passes = saved["n_passes"]  # so that a resumed fit gives the very model of an unbroken one
+    return Objective.from_json(saved)
+
+
+def objective_for(runner: Runner, settings: Settings) -> Objective:
+    options = settings.objective
+    schema = assign_roles(runner, settings.choices, options.folding)
+    clustered = clustered_columns(runner, schema, options.folding)
+    check_counts(clustered, settings.largest_k)
+    left_out = [tidy(column, options.folding) for column in schema.columns.values() if column.reason]
+    described = [column.name for column in left_out if is_described(column)]
+
+    schema = schema.updated(clustered)
+    schema = schema.updated(without_single_rows(column, runner.table.n_rows) for column in left_out)
+    if options.balanced:
+        schema = schema.updated(pooled(clustered, settings.largest_k))
+    if settings.previous:
+        return refit_objective(runner, schema, described, settings.previous.objective, options)
+    return fit_objective(runner, schema, described, settings.largest_k, options, Constants())
 
 
 def tidy(column: Column, folding: bool) -> Column:
+    """Merge a category's spellings, and drop any levels that were counted for what proved to be a number."""
     if column.usage is Usage.NUMERIC and not column.ordered:
         return replace(column, levels=None, counts=())
     return column.tidied(folding)
 
 
-def measured_features(runner: Runner, schema: Schema, folding: bool) -> list[Column]:
+def refuse_no_columns(schema: Schema) -> None:
+    shown = list(schema.columns.values())[:MOST_NAMES_SHOWN]
+    why = ", ".join(f"{column.name} ({column.reason})" for column in shown) or "it has none"
+    start = f"The table has no usable column: {why}. Name some in "
+    raise ValueError(Message(start, Option("numeric"), " or ", Option("categorical"), "."))
+
+
+def clustered_columns(runner: Runner, schema: Schema, folding: bool) -> list[Column]:
     """Give the clustered columns their statistics over the rows that take part, under their weights."""
-    if not (features := schema.features):
-        why = ", ".join(f"{column.name} ({column.reason})" for column in list(schema.columns.values())[:12])
-        raise ValueError(
-            f"The table has no usable column: {why or 'it has none'}. Name some in numeric= or categorical=."
-        )
-    n_missing = [column.tidied(folding=False).n_missing for column in features]
-    if min(n_missing) == runner.table.n_rows:
+    columns = schema.features
+    if not columns:
+        refuse_no_columns(schema)
+    n_missing = {column.name: column.tidied(folding=False).n_missing for column in columns}
+    if min(n_missing.values()) == runner.table.n_rows:
         raise ValueError("No row has a value in any of the clustered columns.")
-    if runner.table.weights is not None:  # levels that only rows of weight 0 hold are as good as unseen
-        features = scan(runner, [measure_for(column) for column in features], weighted=True)
-        if not any(column.moments or sum(column.counts[:-1]) for column in features):
+
+    if runner.table.weights is not None:
+        # Levels that only rows of weight 0 hold are as good as unseen.
+        columns = scan(runner, [measure_for(column) for column in columns], weighted=True)
+        if not any(column.moments or sum(column.level_counts.values()) for column in columns):
             raise ValueError("The row weights are all zero. At least one must be positive.")
-    features = [
-        replace(tidy(column, folding), n_missing=count)
-        for column, count in zip(features, n_missing, strict=True)
-    ]
-    if not any(column.counts for column in features):
-        return features
-    blank = weigh_blank_rows(runner, features, weighted=True)
-    return [
-        replace(column, counts=(*column.counts[:-1], max(column.counts[-1] - blank, 0)))
-        if column.counts
-        else column
-        for column in features
-    ]
+    # The count of missing values stays one of rows, and not of weight.
+    columns = [replace(tidy(column, folding), n_missing=n_missing[column.name]) for column in columns]
+
+    if not any(column.counts for column in columns):
+        return columns
+    blank_weight = weigh_blank_rows(runner, columns, weighted=True)
+    return [without_blank_rows(column, blank_weight) for column in columns]
 
 
-def check_counts(features: list[Column], k: int) -> None:
-    levels = sum(len(column.codes) + 1 for column in features if column.usage is Usage.CATEGORICAL)
-    if k * levels > MOST_COUNTS:
-        raise ValueError(
-            f"{k:,} clusters times {levels:,} levels passes the limit of {MOST_COUNTS:,}. Ask for fewer."
-        )
+def without_blank_rows(column: Column, blank_weight: float) -> Column:
+    """Blank rows were counted as missing, but take no part."""
+    if not column.counts:
+        return column
+    *of_levels, of_missing = column.counts
+    return replace(column, counts=(*of_levels, max(of_missing - blank_weight, 0)))
 
 
-def fix_objective(runner: Runner, settings: Settings) -> Objective:
-    schema = assign_roles(runner, settings.choices, settings.folding)
-    features = measured_features(runner, schema, settings.folding)
-    check_counts(features, settings.ks[-1])
-    features += pooled(features, settings.ks[-1]) if settings.balanced else []
-    left_out = [tidy(column, settings.folding) for column in schema.columns.values() if column.reason]
-    described = [column.name for column in left_out if is_described(column)]
-    schema = schema.updated(
-        [*features, *(without_single_rows(column, runner.table.n_rows) for column in left_out)]
-    )
-    if settings.inherited:
-        return with_moved_columns_measured(
-            carried_over(settings.inherited, schema, described), runner, settings
-        )
-    encoder, gamma, coordinates, votes = fix_encoder(runner, schema, settings)
-    return Objective(
-        schema,
-        encoder,
-        settings.rules.dissimilarity,
-        gamma,
-        coordinates,
-        described,
-        weights={name: vote.weight for name, vote in votes.items()},
-        reasons={name: vote.reasons for name, vote in votes.items() if vote.reasons},
-        true_means=settings.balanced or settings.scale is Scale.ROBUST,
-    )
-
-
-def also_describing(objective: Objective, runner: Runner, name: str) -> Objective:
-    """Describe a column of `table` that the fit had no figures for."""
-    if name in (*objective.encoder.names, *objective.described):
+def also_describing(objective: Objective, table: Table, item: Any) -> Objective:
+    """Describe a column of `table` that the fit had no figures for, if `item` names one."""
+    name = find(item, table.schema.columns, table.schema.aliases)
+    if name is None or name in (*objective.encoder.names, *objective.described):
         return objective
-    alone, folding = (
-        replace(runner.table, schema=runner.table.schema.only([name]), weights=None),
-        objective.encoder.folding,
-    )
-    column = tidy(assign_roles(Runner(alone), Choices(ignore=[name]), folding).columns[name], folding)
+    folding = objective.encoder.folding
+    alone = replace(table, schema=table.schema.only([name]), weights=None)
+    schema = assign_roles(Runner(alone), Choices(ignore=[name]), folding)
+    column = tidy(schema.columns[name], folding)
     if not is_described(column):
         return objective
-    schema = objective.schema.updated([without_single_rows(column, runner.table.n_rows)])
-    return replace(objective, schema=schema, described=[*objective.described, name])
-
-
-def describe(runner: Runner, settings: Settings) -> Objective:
-    if not settings.checkpoint.folder:
-        return fix_objective(runner, settings)
-    saved = settings.checkpoint.remember(
-        "objective.json", lambda: fix_objective(runner, settings).to_json() | {"n_passes": runner.n_passes}
+    return replace(
+        objective,
+        schema=objective.schema.updated([without_single_rows(column, table.n_rows)]),
+        described=[*objective.described, name],
     )
-    runner.n_passes = saved["n_passes"]
-    return Objective.from_json(saved)

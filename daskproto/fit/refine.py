@@ -1,6 +1,6 @@
 """Stage 4: from the summaries' best prototypes to the rows' own, by a sample and then by exact passes."""
 
-import numpy as np
+from dataclasses import replace
 
 from ..model.scoring import Scorer
 from ..objective.objective import Objective
@@ -11,53 +11,68 @@ from ..solver.summaries import Summaries
 from ..table.runner import Runner
 from .exact import TableRows
 from .settings import Settings, Strategy
-from .solve import Result
-from .summarise import Summarised
+from .solve import SearchOutcome
+from .summarise import SearchInput
 
-WORTH_A_PASS = 20  # times `tol`, as a share of the cost
-LEAST_POLISH = 2e9  # costs of a column to a prototype, which is about 50 ms
-
-
-def exact_passes(
-    runner: Runner, objective: Objective, result: Result, rules: Rules, pruning: Pruning, settings: Settings
-) -> Result:
-    found = result.found
-    if rules.max_iter < 1:
-        return result
-    rows = TableRows(
-        runner, Scorer.of(runner.table, objective.encoder, pruning), rules.max_iter, settings.checkpoint
-    )
-    prototypes, totals, cost, n_iter = lloyd(rows, found.prototypes, rules, found.cost)
-    n_iter = found.n_iter if prototypes.same_as(found.prototypes) else found.n_iter + n_iter
-    refined = found._replace(prototypes=prototypes, sizes=totals.sizes, cost=cost, n_iter=n_iter)
-    return result._replace(found=refined, n_distances=result.n_distances + rows.n_distances)
+# A pass reads the whole table, so it has to promise this many times the saving of an iteration (`tol`).
+WORTH_A_PASS = 20
+# The iterations on the sample may together take this share of a pass's work.
+SAMPLE_WORK = 0.5
+# Or else this many costs of one column to one prototype, which is about 50 ms.
+LEAST_SAMPLE_WORK = 2e9
+FEWEST_SAMPLE_ITERATIONS = 2  # one to move the prototypes, and one to see what that saved
 
 
 def refine(
-    runner: Runner, objective: Objective, summaries: Summarised, result: Result, settings: Settings
-) -> Result:
-    found, rules = result.found, settings.rules
+    runner: Runner, objective: Objective, source: SearchInput, outcome: SearchOutcome, settings: Settings
+) -> SearchOutcome:
+    rules = settings.rules
     if not settings.one_pass(runner.table):
-        if settings.strategy is not Strategy.AUTO or settings.start is not None:
-            return result
+        if settings.strategy is Strategy.LLOYD or settings.start is not None:
+            return outcome
         # One chunk, whose restarts stopped at `tol`. The best goes on until nothing changes.
-        rules = rules._replace(max_iter=rules.max_iter - found.n_iter, tol=0)
-        return exact_passes(runner, objective, result, rules, settings.pruning(), settings)
+        rules = rules._replace(max_iter=rules.max_iter - outcome.best.n_iter, tol=0)
+        return exact_passes(runner, objective, outcome, rules, settings.pruning(), settings)
     if not settings.refine:
-        return result
-    assert isinstance(summaries.data, Summaries) and summaries.members
-    # The sample's iterations may cost half a pass.
-    rows = max(runner.table.n_rows / 2, LEAST_POLISH / (found.prototypes.k * len(objective.encoder.owners)))
-    most = int(np.clip(rows / max(len(summaries.members.owners), 1), 2, None))
-    polished = polish(
-        summaries.data,
-        summaries.members,
-        found,
-        rules._replace(max_iter=min(most, rules.max_iter)),
-        runner.table.n_rows,
-    )
-    result = result._replace(found=polished.found, n_distances=result.n_distances + polished.n_distances)
-    if polished.left < WORTH_A_PASS * rules.tol * polished.found.cost:
-        return result
-    rules = rules._replace(max_iter=settings.refine, tol=WORTH_A_PASS * rules.tol)
-    return exact_passes(runner, objective, result, rules, settings.exact_pruning, settings)
+        return outcome
+
+    assert isinstance(source.data, Summaries) and source.members
+    n_rows = runner.table.n_rows
+    n_iterations = sample_iterations(n_rows, len(source.members.owners), outcome.best.prototypes.k, objective)
+    on_sample = rules._replace(max_iter=min(n_iterations, rules.max_iter))
+    polished = polish(source.data, source.members, outcome.best, on_sample, n_rows)
+    outcome = replace(outcome, best=polished.found, n_distances=outcome.n_distances + polished.n_distances)
+
+    least_saving = WORTH_A_PASS * rules.tol
+    if polished.left < least_saving * outcome.best.cost:
+        return outcome
+    rules = rules._replace(max_iter=settings.refine, tol=least_saving)
+    return exact_passes(runner, objective, outcome, rules, settings.exact_pruning, settings)
+
+
+def sample_iterations(n_rows: int, n_sampled: int, k: int, objective: Objective) -> int:
+    work_a_row = k * len(objective.encoder.owners)
+    affordable_rows = max(SAMPLE_WORK * n_rows, LEAST_SAMPLE_WORK / work_a_row)
+    return max(int(affordable_rows / max(n_sampled, 1)), FEWEST_SAMPLE_ITERATIONS)
+
+
+def exact_passes(
+    runner: Runner,
+    objective: Objective,
+    outcome: SearchOutcome,
+    rules: Rules,
+    pruning: Pruning,
+    settings: Settings,
+) -> SearchOutcome:
+    """Go on with Lloyd's algorithm over every row."""
+    if rules.max_iter < 1:
+        return outcome
+    best = outcome.best
+    scorer = Scorer.of(runner.table, objective.encoder, pruning)
+    rows = TableRows(runner, scorer, rules.max_iter, settings.checkpoint)
+    run = lloyd(rows, best.prototypes, rules, best.cost)
+    n_iter = best.n_iter
+    if not run.prototypes.same_as(best.prototypes):  # a pass that only confirms them is no iteration
+        n_iter += run.n_iter
+    best = best._replace(prototypes=run.prototypes, sizes=run.totals.sizes, cost=run.cost, n_iter=n_iter)
+    return replace(outcome, best=best, n_distances=outcome.n_distances + rows.n_distances)

@@ -1,100 +1,108 @@
-"""Starting prototypes that the user gives."""
-
-from collections.abc import Sequence
-from typing import Any
+"""Starting prototypes that the user gives, put in the working units of a new fit."""
 
 import numpy as np
 import pandas as pd
 
+from ..errors import Message, Option
 from ..features.encoder import Encoder
 from ..io.frames import from_pandas
 from ..model.model import Model
 from ..model.new_rows import check_columns
 from ..objective.objective import Objective
-from ..schema.choices import Choices
+from ..schema.choices import MOST_NAMES_SHOWN, Choices
 from ..solver.costs import MATCHING
 from ..solver.kernels.arrays import Prototypes, Totals
 from ..solver.points import Points
-from ..table.column import Column
 from ..table.runner import Runner
 from .settings import Settings
 
 
+def given_start(objective: Objective, settings: Settings) -> Prototypes | None:
+    """Give `init` as prototypes, or None if it names a method."""
+    given = settings.start
+    if given is None:
+        return None
+    if settings.previous:
+        return from_refitted(settings.previous, objective)
+    if isinstance(given, Model):
+        start = from_model(given, objective)
+    elif isinstance(given, pd.DataFrame):
+        start = from_frame(given, objective.encoder)
+    else:
+        start = from_frame(array_as_frame(given, objective), objective.encoder)
+    if not settings.auto_k and settings.ks != [start.k]:
+        asked = ", ".join(map(str, settings.ks))
+        found = f" has {start.k} prototypes, but "
+        raise ValueError(
+            Message(Option("init"), found, Option("n_clusters"), f" is {asked}. Make them agree.")
+        )
+    return start
+
+
+def array_as_frame(given: object, objective: Objective) -> pd.DataFrame:
+    names = [column.name for column in objective.schema.features]
+    rows = np.array(given, object)
+    if rows.ndim != 2 or rows.shape[1] != len(names):
+        expected = f"a row for each cluster, and {len(names)} columns: {', '.join(names[:MOST_NAMES_SHOWN])}"
+        raise ValueError(Message(Option("init"), f" must have {expected}."))
+    return pd.DataFrame(rows, columns=names).infer_objects()
+
+
 def from_frame(frame: pd.DataFrame, encoder: Encoder) -> Prototypes:
+    """Make each row a prototype."""
     if not len(frame):
-        raise ValueError("init has no rows.")
+        raise ValueError(Message(Option("init"), " has no rows."))
     table = from_pandas(frame, Choices())
     check_columns(table, encoder.columns, "init")
     block = encoder.pack(Runner(table).head(encoder.names, len(frame)))
     return Points.pick(block, np.arange(len(frame))).prototypes(encoder.metric)
 
 
-def identity(columns: Sequence[Column]) -> tuple[Any, ...]:
-    return tuple((column.name, column.levels) for column in columns)
-
-
-def recounted(model: Model, encoder: Encoder) -> Totals:
-    """Give a model's counts of levels under another encoder's codes."""
-    theirs, totals = model.objective.encoder, Totals.zeros(model.prototypes.k, encoder.metric)
-    totals.sizes[:] = model.sizes
-    for place, (old, new) in enumerate(zip(theirs.categories, encoder.categories, strict=True)):
-        codes, first = (
-            new.lookup(list(old.levels or ()), encoder.folding, old.type),
-            theirs.metric.offsets[place],
-        )
-        counts = model.tally.totals.level_counts[:, first : first + len(codes)]
-        np.add.at(totals.level_counts.T, encoder.metric.offsets[place] + codes, counts.T)
-    return totals
-
-
 def from_model(model: Model, objective: Objective) -> Prototypes:
-    """Carry over what `prototypes_` rounds: the means of dates and ranks, and the levels' costs."""
-    ours, theirs = objective.encoder, model.objective.encoder
+    """Start from a model's `prototypes_`, and then carry over what those round off."""
+    ours = objective.encoder
+    theirs = model.objective.encoder
     start = from_frame(model.frame(), ours)
-    known = {
-        identity(number.columns): number.decode(means)
-        for number, means in zip(theirs.numbers, theirs.by_number(model.prototypes.means), strict=True)
-    }
-    for number, means in zip(ours.numbers, ours.by_number(start.means), strict=True):
-        if values := known.get(identity(number.columns)):
-            means[:] = number.encode(*values)
+
+    # The frame has only the nearest level of an order, and a true mean may not be the prototype's own.
+    by_names = {tuple(placed.feature.names): placed for placed in theirs.placed}
+    for feature, slot in ours.placed:
+        if tuple(feature.names) in by_names:
+            other, other_slot = by_names[tuple(feature.names)]
+            means = feature.carry_means(other, model.prototypes.means[:, other_slot.dimensions])
+            if means is not None:
+                start.means[:, slot.dimensions] = means
+
+    # The frame has only the modes, where the frequency cost goes by every level's share.
     same_columns = [column.name for column in theirs.categories] == [
         column.name for column in ours.categories
     ]
     if objective.dissimilarity is MATCHING or not ours.categories or not same_columns:
         return start
-    if identity(theirs.categories) == identity(ours.categories) and np.allclose(theirs.weights, ours.weights):
+    same_levels = [column.levels for column in theirs.categories] == [
+        column.levels for column in ours.categories
+    ]
+    if same_levels and np.allclose(theirs.metric.weights, ours.metric.weights):
         return start._replace(table=model.prototypes.table, tabled=model.prototypes.tabled)
-    tabled = objective.dissimilarity.update(recounted(model, ours), ours.metric)
-    return start._replace(table=tabled.table, tabled=True)
+    recoded = objective.dissimilarity.update(recoded_counts(model, ours), ours.metric)
+    return start._replace(table=recoded.table, tabled=True)
+
+
+def recoded_counts(model: Model, encoder: Encoder) -> Totals:
+    """Give a model's counts of levels under another encoder's codes, for the same columns."""
+    totals = Totals.zeros(model.prototypes.k, encoder.metric)
+    totals.sizes[:] = model.sizes
+    for old, new in zip(model.objective.encoder.level_spans(), encoder.level_spans(), strict=True):
+        new_codes = new.column.lookup(list(old.column.levels or ()), encoder.folding, old.column.type)
+        counts = model.tally.totals.level_counts[:, old.places][:, : old.column.unseen_code]
+        np.add.at(totals.level_counts[:, new.places].T, new_codes, counts.T)
+    return totals
 
 
 def from_refitted(model: Model, objective: Objective) -> Prototypes:
     """Start a refit. In a column that was measured again, each cluster keeps its place among the values."""
     start = from_model(model, objective)
-    ours, theirs = objective.encoder, model.objective.encoder
-    for place, (new, old) in enumerate(zip(ours.numbers, theirs.numbers, strict=True)):
-        if new.curve != old.curve:
-            ours.by_number(start.means)[place][:] = theirs.by_number(model.prototypes.means)[place]
-    return start
-
-
-def given_start(objective: Objective, settings: Settings) -> Prototypes | None:
-    """Give `init` in working units, or None if it names a method."""
-    given, names = settings.start, [column.name for column in objective.schema.features]
-    if given is None:
-        return None
-    if settings.inherited:
-        return from_refitted(given, objective)
-    if not isinstance(given, Model | pd.DataFrame):
-        rows = np.array(given, object)
-        if rows.ndim != 2 or rows.shape[1] != len(names):
-            raise ValueError(
-                f"init must have a row for each cluster, and {len(names)} columns: {', '.join(names[:12])}."
-            )
-        given = pd.DataFrame(rows, columns=names).infer_objects()
-    start = from_model(given, objective) if isinstance(given, Model) else from_frame(given, objective.encoder)
-    if not settings.auto_k and settings.ks != [start.k]:
-        asked = ", ".join(map(str, settings.ks))
-        raise ValueError(f"init has {start.k} prototypes, but n_clusters is {asked}. Make them agree.")
+    for (new, slot), old in zip(objective.encoder.placed, model.objective.encoder.features, strict=True):
+        if new.to_json() != old.to_json():
+            start.means[:, slot.dimensions] = model.prototypes.means[:, slot.dimensions]
     return start

@@ -18,7 +18,7 @@ def wants_codes(name: str, choices: Choices) -> bool:
     """Tell whether the user or a model takes a column by its codes, and not by their labels."""
     wanted = wanted_kind(name, choices)
     if wanted is None:
-        return name in choices.ordered or name in choices.cyclic
+        return name in choices.ordered or choices.is_declared(name)
     return wanted is not Kind.TEXT
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..arrays import Array
 from ..schema.sampling import sample_for_fit
-from ..solver.centres import add_totals
+from ..solver.centres import add_totals, total_cost
 from ..solver.float64_fallback import far_rows, precise_costs
 from ..solver.kernels.arrays import Prototypes, Totals
 from ..solver.kernels.silhouette import Clusters
@@ -89,6 +89,10 @@ def totals_for(model: Model, runner: Runner, pruning: Pruning) -> Totals:
     return runner.run(
         "score", scorer.encoder.names, partial(totals_of_chunk, scorer, model.prototypes), add_totals
     )
+
+
+def table_cost(model: Model, runner: Runner, pruning: Pruning) -> float:
+    return total_cost(totals_for(model, runner, pruning), model.prototypes, model.metric)
 
 
 def silhouettes_of_chunk(scorer: Scorer, prototypes: Prototypes, clusters: Clusters, chunk: Chunk) -> float:

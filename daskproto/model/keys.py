@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import Array
-from ..schema.choices import listed, resolve
+from ..parameters import listed
+from ..schema.choices import resolve
 from ..table.chunk import Chunk
 from ..table.schema import Schema
 from ..table.table import Table

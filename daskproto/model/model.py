@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..features.encoder import Number
+from ..features.protocol import Centres
 from ..objective.objective import Objective
 from ..solver.centres import total_cost
 from ..solver.kernels.arrays import Metric, Prototypes
@@ -98,25 +98,22 @@ class Model:
     def cost(self) -> float:
         return total_cost(self.tally.totals, self.prototypes, self.metric)
 
-    def best_means(self, number: Number, working: Array, decoded: Array, place: int) -> Array:
-        """Prefer the rows' exact means where the objective shows those, or the prototypes only round them."""
-        weights, exact = self.tally.spreads.weights[:, place], self.tally.spreads.means[:, place]
-        only_rounded = (abs(number.encode(exact) - working) <= abs(working) * 2.0**-22).all(axis=1)
-        values = np.where(only_rounded | ((weights > 0) & self.objective.true_means), exact, decoded)
-        moments = number.columns[0].moments
-        return values.clip(moments.low, moments.high) if moments else values
-
     def frame(self) -> pd.DataFrame:
         """Give the prototypes in the user's names, order, units and levels."""
-        schema, encoder, shown = self.objective.schema, self.objective.encoder, dict[str, Any]()
-        for number, working in zip(encoder.numbers, encoder.by_number(self.prototypes.means), strict=True):
-            decoded = number.decode(working)
-            if not number.curve.radian:
-                decoded = [self.best_means(number, working, decoded[0], len(shown))]
-            for column, values in zip(number.columns, decoded, strict=True):
-                shown[column.name] = column.show_numbers(values)
-        for column, modes in zip(encoder.categories, self.prototypes.modes.T, strict=True):
-            shown[column.name] = column.show_levels(modes)
+        objective = self.objective
+        spreads = self.tally.spreads
+        row_means = np.where(spreads.weights > 0, spreads.means, np.nan)
+        by_column = {column.name: row_means[:, place] for place, column in enumerate(objective.numbers)}
+        values: dict[str, Any] = {}
+        for feature, slot in objective.encoder.placed:
+            centres = Centres(
+                means=self.prototypes.means[:, slot.dimensions],
+                modes=self.prototypes.modes[:, slot.codes],
+                row_means=by_column,
+                prefer_row_means=objective.true_means,
+            )
+            values |= feature.decode_centres(centres)
+        schema = objective.schema
         return pd.DataFrame(
-            {schema.alias(name): shown[name] for name in schema.columns if name in shown}, copy=False
+            {schema.alias(each.name): values[each.name] for each in schema.features}, copy=False
         )

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import Array
+from ..errors import Message, Option
 from ..features.encoder import Encoder
 from ..io.opening import open_table
 from ..objective.objective import Objective
@@ -20,6 +21,7 @@ from ..table.column import Column, Usage
 from ..table.runner import Runner
 from ..table.table import Table
 from ..table.values import PANDAS_MARKERS, Kind, decoded, fold
+from .model import Model
 
 log = logging.getLogger("daskproto")
 HOLDS = {
@@ -63,7 +65,7 @@ def level_read_as_missing(column: Column) -> str | None:
     return markers.pop() if len(markers) == 1 and not column.n_missing else None
 
 
-def undo_pandas(table: Table, categories: tuple[Column, ...]) -> Table:
+def undo_pandas(table: Table, categories: list[Column]) -> Table:
     converters = {
         column.name: partial(fill_missing, level)
         for column in categories
@@ -125,6 +127,18 @@ def open_new_rows(
     return with_markers(table, {name: fitted.missing[name] for name in names if name in fitted.missing})
 
 
+def default_weights(model: Model, table: Table) -> str | None:
+    """Give the column that the fit took its row weights from, or say why new rows count equally."""
+    column = model.objective.schema.weight_column
+    if column in table.schema.columns:
+        return column
+    if column or model.weighted:
+        cause = f"The table lacks the fit's weights, {column!r}" if column else "The fit had row weights"
+        remedy = ", but these rows count equally. To weigh them, pass "
+        log.warning(Message(cause, remedy, Option("sample_weight"), "."))
+    return None
+
+
 def what_is_held(block: Block, offsets: Array) -> Array:
     """Tell for each dimension and category whether it has any value, and any that the model knows."""
     numbers, missing = ~np.isnan(block.numbers).all(axis=(0, 2)), np.diff(offsets)[:, None] - 2
@@ -145,10 +159,17 @@ def announce_useless(encoder: Encoder, runner: Runner) -> None:
     if known.all():
         return
     had_values = {column.name for column in encoder.columns if column.moments or column.levels}
-    if not (suspects := encoder.only(had_values.intersection(np.array(encoder.owners)[~known]))).names:
+    unknown = {
+        name for names, is_known in zip(encoder.owners, known, strict=True) if not is_known for name in names
+    }
+    suspects = encoder.only(had_values & unknown)
+    if not suspects.features:
         return
     held = runner.run("scan", suspects.names, partial(held_by_chunk, suspects), np.logical_or.reduce)
-    for name, (has_values, has_known) in dict(zip(suspects.owners, held.T, strict=True)).items():
+    by_column = dict(zip(map(tuple, suspects.owners), held.T, strict=True))
+    for feature in suspects.features:
+        name = feature.names[0]
+        has_values, has_known = by_column[tuple(feature.owners[-1])]
         if not has_known:
             what = "only levels that the fit never saw" if has_values else "no usable value"
             log.warning("Column %r has %s, so the labels rest on the other columns.", name, what)

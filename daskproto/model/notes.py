@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, ratio
 from ..solver.points import Points
+from ..table.distribution import Distribution
 
 FEWEST_ROWS = 10  # that a shared figure rests on
 LEVELS = np.r_[1, 2, 5:100:5, 98, 99] / 100  # of the quantiles that stand for a distribution
@@ -36,8 +37,11 @@ class Distributions(NamedTuple):
         """Measure at the given `cuts`, or else at the points' own quantiles."""
         known = ~np.isnan(points.numbers.T)
         if cuts is None:
-            ordered, places = np.sort(points.numbers.T), (known.sum(axis=1)[:, None] * LEVELS).astype(int)
-            cuts = np.nan_to_num(np.take_along_axis(ordered, places, axis=1))
+            cuts = np.zeros((len(known), len(LEVELS)), np.float32)
+            for dimension, values in enumerate(points.numbers.T):
+                distribution = Distribution.of(values, points.weights)
+                if not distribution.is_empty:
+                    cuts[dimension] = distribution.quantiles(LEVELS, upper=True)
         weights = known @ points.weights
         below = [
             (values <= own[:, None]) @ points.weights

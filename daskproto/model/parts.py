@@ -17,8 +17,7 @@ from .model import Model
 def shares_by_column(encoder: Encoder, names: list[str]) -> sparse.csr_array:
     """Give each column's share of each dimension and category, as (those, columns)."""
     places = {name: place for place, name in enumerate(names)}
-    owners = [own for number in encoder.numbers for own in number.owners]
-    owners += [[column.name] for column in encoder.categories]
+    owners = encoder.owners
     entries = [(1 / len(own), row, places[name]) for row, own in enumerate(owners) for name in own]
     shares, rows, columns = zip(*entries, strict=True)
     return sparse.csr_array((shares, (rows, columns)), (len(owners), len(names)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import NO_LEVEL, Array
 from ..features.encoder import Encoder
+from ..features.protocol import CellBounds
 from ..solver.float64_fallback import relabel_far
 from ..solver.kernels.arrays import Block, Prototypes
 from ..solver.kernels.cells import cells_hold
@@ -45,11 +46,12 @@ def cell_order(stored: StoredIndex, encoder: Encoder, chunk: Chunk) -> tuple[Lay
         {name: at for at, name in enumerate(stored.names)},
     )
     categories = np.array([places[column.name] for column in encoder.categories], int) - len(stored.numbers)
-    boxes, gaps = [raw.boxes[:0]], [raw.gaps[:0]]
-    for number in encoder.numbers:
-        own = [places[name] for name in number.names]
-        boxes.append(np.moveaxis(number.scaled(number.curve.enclose(*raw.boxes[own])), -1, 0))
-        gaps.append(np.tile(raw.gaps[own].any(axis=0), (len(number.dimensions), 1)))
+    boxes, gaps = [], []
+    for feature in encoder.features:
+        own = [places[column.name] for column in feature.number_columns]
+        bounds = feature.bound_cells(CellBounds(raw.boxes[own], raw.gaps[own]))
+        boxes.append(bounds.boxes)
+        gaps.append(bounds.gaps)
     index = Index(raw.order, np.vstack(boxes), np.vstack(gaps), raw.bitmaps[categories], raw.only[categories])
     level_bits = np.zeros(offsets[-1], np.uint64)
     for column, only, first, place in zip(encoder.categories, index.only, offsets, categories, strict=False):

@@ -1,1 +1,1 @@
-"""What a fit minimises: the scales and weights of the columns."""
+"""What a fit minimises: each column's scale and weight. docs/methods.md defines them."""

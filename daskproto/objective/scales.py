@@ -1,172 +1,163 @@
-"""How much each clustered column counts: its curve and its scale, with its weight built in."""
+"""Choosing the curve and the unit of each plain number."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Floats
+from ..errors import Message, Option
 from ..features.curves import LINEAR, Bounded, Curve, Log
-from ..features.encoder import Dimension, Encoder, Number
-from ..fit.settings import Scale, Settings, clustered
+from ..features.measurements import SampledColumns, Scale
+from ..features.numeric import root_of
 from ..schema.moments import MeasureNumbers
 from ..schema.scan import scan
 from ..solver.kernels.tiles import FARTHEST
-from ..table.column import Column, Moments, Usage
+from ..table.column import Column, Moments
+from ..table.distribution import Distribution
 from ..table.runner import Runner
 from ..table.schema import Schema
 from ..table.values import Kind
-from .angles import fix_angles
-from .objective import COMPRESSED
-from .robust import robust_curve, tail_pivot
-from .sampled import Sampled, Values
-from .votes import Vote
-from .weights import fix_weights, known_shares
+from .constants import Constants
+from .options import ObjectiveOptions, Scaling, scaled_column
 
-SILENT = 2.0**-90  # a factor for columns of weight 0: their means survive, and their squares underflow
-NO_VALUES = Moments(0, 0, 0, 0, 0, 0, False, 0, 1)
-LEAST_SCALE = 0.5  # of a bounded column, so that one of nearly all zeros is not blown up again
+# Working values are float32. Their squares have to neither underflow nor, once summed, overflow.
+NARROWEST_SPAN = 1e-12
+WIDEST_SPAN = FARTHEST / 100
 
 
-class Extent(NamedTuple):
-    """Where a column's values lie, after its curve."""
-
-    typical: float
-    mean: float
-    deviation: float
-    span: float
-    scale: float
+def is_amount(column: Column) -> bool:
+    """Tell whether 0 means none in a column, so that compressing about 0 makes sense."""
+    return column.kind is not Kind.DATE and not column.ordered
 
 
-class Scaled(NamedTuple):
-    encoder: Encoder
-    gamma: float
-    coordinates: list[str]
-    votes: dict[str, Vote]
+def skewness(distribution: Distribution, outputs: Floats) -> float:
+    mean, deviation = distribution.mean_and_deviation(outputs)
+    z = (outputs - mean) / (deviation or 1)
+    return float(abs((distribution.shares * z * z * z).sum()))
 
 
-def auto_gamma(variances: list[float], categories: list[Column]) -> float:
-    variances = [variance for variance in variances if variance > 0]
-    impurities = [1 - (held**2).sum() for held in map(known_shares, categories) if len(held) > 1]
-    return float(np.mean(variances) / np.mean(impurities)) if variances and impurities else 1.0
+def tail_knee(distribution: Distribution, constants: Constants) -> float:
+    """Give the typical size of a value if compressing beyond it shortens a long tail, and else 0."""
+    values = distribution.values
+    low, high = distribution.quantiles(np.array([constants.wild_share, 1 - constants.wild_share]))
+    body = values.clip(low, high) if low < high else values
+    skew = skewness(distribution, body)
+    if skew <= constants.long_tail_skew:
+        return 0.0
+    nonzero = values != 0
+    knee = Distribution.of(np.abs(values[nonzero]), distribution.shares[nonzero]).quantile(0.5)
+    return knee if skewness(distribution, Log(knee).forward(body)) < skew else 0.0
 
 
-def is_amount(number: Column) -> bool:
-    return number.kind is not Kind.DATE and not number.ordered
+def robust_curve(column: Column, chosen: Curve, distribution: Distribution, constants: Constants) -> Curve:
+    """Measure a column by its core, so that a few wild values do not shrink all the others."""
+    moments = column.moments
+    if not moments or not moments.deviation:
+        return chosen
+    if distribution.is_empty or distribution.values[0] == distribution.values[-1]:
+        # The sample missed the rows that vary.
+        return Bounded(knee=0.0, middle=moments.mean, spread=moments.deviation, edge=constants.edge)
+
+    knee = chosen.compression
+    if not knee and is_amount(column):
+        knee = tail_knee(distribution, constants)
+    values = Log(knee).forward(distribution.values)
+    middle, spread = distribution.mean_and_deviation(values)
+    least_spread = spread / constants.most_shrinking
+    for _ in range(constants.clipping_rounds):
+        reach = constants.core_deviations * spread
+        middle, spread = distribution.mean_and_deviation(values.clip(middle - reach, middle + reach))
+    return Bounded(knee=knee, middle=middle, spread=max(spread, least_spread) or 1.0, edge=constants.edge)
 
 
-def choose_curves(
-    schema: Schema, numbers: list[Column], coordinates: list[str], settings: Settings
+def chosen_curves(
+    schema: Schema, columns: list[Column], coordinates: list[str], options: ObjectiveOptions
 ) -> dict[str, Curve]:
-    if settings.log is None:
-        logged = [
-            each.name
-            for each in filter(is_amount, numbers)
-            if each.name not in coordinates and (each.moments or NO_VALUES).skewed
-        ]
+    """Give each column the curve that the `log` parameter asks for."""
+    if options.log is None:
+        skewed = [column for column in columns if column.moments and column.moments.skewed]
+        logged = [column.name for column in skewed if is_amount(column) and column.name not in coordinates]
     else:
-        logged = clustered(settings.log, "log", schema, Usage.NUMERIC)
-    return {
-        each.name: Log((each.moments or NO_VALUES).magnitude) if each.name in logged else LINEAR
-        for each in numbers
-    }
+        logged = [scaled_column(item, "log", schema) for item in options.log]
+    curves = dict.fromkeys((column.name for column in columns), LINEAR)
+    for name in logged:
+        moments = schema.columns[name].moments
+        curves[name] = Log(moments.magnitude if moments else 1.0)
+    return curves
 
 
-def make_robust(column: Column, curve: Curve, known: Values) -> Curve:
-    if not column.moments or not column.moments.deviation:
-        return curve
-    pivot = 0.0
-    if isinstance(curve, Log):
-        pivot = curve.pivot
-    elif is_amount(column) and len(known.ordered):
-        pivot = tail_pivot(known)
-    return robust_curve(known, column.moments, pivot)
-
-
-def measured_extent(moments: Moments, scale: Scale) -> Extent:
+def scale_from_moments(curve: Curve, moments: Moments | None, scaling: Scaling) -> Scale:
+    if moments is None:  # the column has no value
+        return Scale(curve=curve, origin=0, mean=0, deviation=0, span=0, unit=1.0)
     span = moments.high - moments.low
-    unit = {Scale.MINMAX: span, Scale.NONE: 1.0}.get(scale, moments.deviation)
-    return Extent(moments.typical, moments.mean, moments.deviation, span, unit or 1.0)
-
-
-def sampled_extent(known: Values, curve: Bounded) -> Extent:
-    mean, deviation = (
-        known.mean_and_deviation(curve.forward(known.ordered)[0]) if len(known.ordered) else (0, 1)
+    units = {Scaling.MINMAX: span, Scaling.NONE: 1.0}
+    return Scale(
+        curve=curve,
+        origin=moments.typical,
+        mean=moments.mean,
+        deviation=moments.deviation,
+        span=span,
+        unit=units.get(scaling, moments.deviation) or 1.0,
     )
-    scale = max(deviation, LEAST_SCALE)
-    return Extent(0.0, mean, scale, 2 * scale, scale)
 
 
-def plain_number(column: Column, curve: Curve, extent: Extent, weight: float) -> Number:
-    """Give a number its working unit. The root of its weight goes in, since the cost squares it."""
-    factor = (weight**0.5 or SILENT) / extent.scale
-    dimension = Dimension(extent.typical, factor, (extent.mean - extent.typical) * factor)
-    return Number((column,), curve, (dimension,))
+def scale_from_sample(curve: Curve, distribution: Distribution, constants: Constants) -> Scale:
+    """Standardise a bounded column again, since bounding has narrowed it. Its outputs lie about 0."""
+    mean = 0.0
+    deviation = 1.0
+    if not distribution.is_empty:
+        mean, deviation = distribution.mean_and_deviation(curve.forward(distribution.values))
+    unit = max(deviation, constants.least_unit)
+    return Scale(curve=curve, origin=0.0, mean=mean, deviation=unit, span=2 * unit, unit=unit)
 
 
-def check_range(spans: dict[str, float]) -> None:
-    """Refuse numbers whose squares float32 cannot hold."""
-    widest = max(spans, key=spans.__getitem__, default=None)
-    if widest is not None and spans[widest] and not 1e-12 < spans[widest] < FARTHEST / 100:
-        raise ValueError(
-            f"Column {widest!r} spans {spans[widest]:.3g}, too {'much' if spans[widest] > 1 else 'little'} "
-            "to cluster unscaled. Change its unit, or pass scale='standard'."
-        )
-
-
-def fix_curves(
+def measure_scales(
     runner: Runner,
     schema: Schema,
-    numbers: list[Column],
+    columns: list[Column],
     coordinates: list[str],
-    known: dict[str, Values],
-    settings: Settings,
-) -> tuple[dict[str, Curve], dict[str, Extent]]:
-    curves = choose_curves(schema, numbers, coordinates, settings)
-    for column in numbers:
-        if settings.scale is Scale.ROBUST and column.name not in coordinates:
-            curves[column.name] = make_robust(column, curves[column.name], known[column.name])
+    read_sample: Callable[[], SampledColumns],
+    options: ObjectiveOptions,
+    constants: Constants,
+) -> dict[str, Scale]:
+    """Give the scale of each of these columns."""
+    curves = chosen_curves(schema, columns, coordinates, options)
+    if options.scaling is Scaling.ROBUST:
+        for column in columns:
+            if column.name not in coordinates:  # bounding one axis of a map would bend it
+                distribution = read_sample().distribution(column.name)
+                curves[column.name] = robust_curve(column, curves[column.name], distribution, constants)
+
+    # The moments of a compressed column take a pass, unless the sample stands in for them.
     logged = [
-        MeasureNumbers(each, curves[each.name]) for each in numbers if isinstance(curves[each.name], Log)
+        MeasureNumbers(column, curves[column.name]) for column in columns if type(curves[column.name]) is Log
     ]
-    extents = {
-        column.name: sampled_extent(known[column.name], curve)
-        if isinstance(curve := curves[column.name], Bounded)
-        else measured_extent(column.moments or NO_VALUES, settings.scale)
-        for column in (*numbers, *scan(runner, logged, True))
-    }
+    moments = {column.name: column.moments for column in (*columns, *scan(runner, logged, weighted=True))}
+    scales = {}
+    for name, curve in curves.items():
+        if isinstance(curve, Bounded):
+            scales[name] = scale_from_sample(curve, read_sample().distribution(name), constants)
+        else:
+            scales[name] = scale_from_moments(curve, moments[name], options.scaling)
+
     if coordinates:
-        common = float(np.sqrt(np.mean([extents[name].scale ** 2 for name in coordinates])))
-        extents |= {name: extents[name]._replace(scale=common) for name in coordinates}
-    return curves, extents
+        # One unit for all, so that distances on the map stay true, and the total variance stays the same.
+        common_unit = float(np.sqrt(np.mean([scales[name].unit ** 2 for name in coordinates])))
+        scales |= {name: replace(scales[name], unit=common_unit) for name in coordinates}
+    return scales
 
 
-def fix_encoder(runner: Runner, schema: Schema, settings: Settings) -> Scaled:
-    numbers, categories = ([column for column in schema.features if column.usage is usage] for usage in Usage)
-    plain = [column for column in numbers if column.name not in (*schema.cyclic, *schema.location)]
-    coordinates = clustered(settings.coordinates, "coordinates", schema, Usage.NUMERIC)
-    robust, sample, known, angles = settings.scale is Scale.ROBUST, None, {}, list[Number]()
-    if settings.voting or robust or plain != numbers:
-        sample = Sampled.of(runner, schema.features, settings.folding)
-        angles, stand_ins = fix_angles(schema, sample, robust)
-        sample.columns.update(stand_ins)
-        ranked = [column.name for column in numbers if column.name not in schema.location]
-        known = {name: Values.of(sample.columns[name], sample.weights) for name in ranked}
-    curves, extents = fix_curves(runner, schema, plain, coordinates, known, settings)
-    variances = [(of.deviation / of.scale) ** 2 for of in extents.values()] + [1.0] * len(angles)
-    gamma = auto_gamma(variances, categories) if settings.gamma is None else settings.gamma
-    voters = {name: (values, curves.get(name, LINEAR)) for name, values in known.items()}
-    voted = fix_weights(schema, coordinates, sample, voters, settings)
-
-    roots = {name: vote.weight**0.5 or SILENT for name, vote in voted.items()}
-    check_range(
-        {name: of.span * roots[name] / of.scale for name, of in extents.items() if voted[name].weight}
-    )
-    encoded = []
-    for column in plain:
-        weight = voted[column.name].weight
-        encoded.append(plain_number(column, curves[column.name], extents[column.name], weight))
-        if curves[column.name].compresses:
-            voted[column.name].reasons.insert(0, COMPRESSED)
-    encoded += [number.weighted(roots[number.names[0]]) for number in angles]
-    level_weights = tuple(min(gamma * voted[column.name].weight, FARTHEST**2) for column in categories)
-    encoder = Encoder(tuple(encoded), tuple(categories), level_weights, settings.folding)
-    return Scaled(encoder, gamma, coordinates, voted)
+def check_spans(scales: Mapping[str, Scale], weights: Mapping[str, float]) -> None:
+    """Refuse numbers whose squares float32 cannot hold. Only the widest matters, as it swamps the others."""
+    spans = {
+        name: scale.span * root_of(weights[name]) / scale.unit
+        for name, scale in scales.items()
+        if weights[name]
+    }
+    widest = max(spans, key=spans.__getitem__, default=None)
+    if widest is None or not spans[widest] or NARROWEST_SPAN < spans[widest] < WIDEST_SPAN:
+        return
+    amount = "much" if spans[widest] > 1 else "little"
+    problem = f"Column {widest!r} spans {spans[widest]:.3g}, too {amount} to cluster unscaled."
+    raise ValueError(Message(problem, " Change its unit, or pass ", Option("scale", "standard"), "."))

@@ -4,87 +4,78 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import combinations
-from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from ..errors import Message, Option
+from ..features.kinds import DECLARED_KINDS, DECLARING_OPTIONS
+from ..features.protocol import Declared
+from ..parameters import listed
 from ..table.reader import Weights
 from ..table.schema import Schema
 from ..table.table import Table
 from ..table.weights import checked_weights
 
-MOST_COLUMNS = 10_000
-ROLE_OPTIONS = ("key", "columns", "categorical", "numeric", "ignore", "sample_weight", "cyclic", "location")
-OPTIONS = (*ROLE_OPTIONS, "ordered", "missing")
+MOST_COLUMNS = 10_000  # to cluster; the work on pairs of columns and the report grow past use beyond it
+MOST_NAMES_SHOWN = 12  # in a message that lists a table's columns
+
+# The options that each list some columns, and those that give each of some columns a value.
+LISTING_OPTIONS = ("key", "columns", "categorical", "numeric", "ignore", "sample_weight")
+MAPPING_OPTIONS = ("ordered", "missing")
+ROLE_OPTIONS = (*LISTING_OPTIONS, *DECLARING_OPTIONS)
+# The pairs of role options that may name the same column.
 COMPATIBLE = [
-    *({"columns", other} for other in ("categorical", "numeric", "ignore", "cyclic", "location")),
-    {"numeric", "cyclic"},
-    {"numeric", "location"},
+    *({"columns", other} for other in ("categorical", "numeric", "ignore", *DECLARING_OPTIONS)),
+    *({"numeric", other} for other in DECLARING_OPTIONS),
     {"key", "ignore"},
     {"ignore", "sample_weight"},
 ]
 
 
-def listed(given: Any) -> list[Any]:
-    """Take one name, several, a boolean mask, or None."""
-    if given is None:
-        return []
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        given = [given]
-    items = [item.item() if isinstance(item, np.generic) else item for item in given]
-    if items and all(isinstance(item, bool) for item in items):
-        return [place for place, chosen in enumerate(items) if chosen]
-    return items
-
-
 def find(item: Any, names: Collection[str], aliases: Mapping[str, Any]) -> str | None:
-    """Give the column that a name or a position stands for."""
-    if (isinstance(item, str) or str(item) in aliases) and str(item) in names:
-        return str(item)
-    if str(item).removeprefix("-").isdecimal() and -len(names) <= int(item) < len(names):
+    """Give the column that a name or a position stands for. A column's own name wins over a position."""
+    text = str(item)
+    if text in names and (isinstance(item, str) or text in aliases):
+        return text
+    if text.removeprefix("-").isdecimal() and -len(names) <= int(item) < len(names):
         return list(names)[int(item)]
     return None
 
 
 def resolve(item: Any, schema: Schema, option: str) -> str:
-    if (name := find(item, schema.columns, schema.aliases)) is not None:
+    """Give the column that an option names, or say which it may have meant."""
+    name = find(item, schema.columns, schema.aliases)
+    if name is not None:
         return name
     names = list(schema.columns)
-    lowered = {name.lower(): name for name in names}
-    if near := get_close_matches(str(item).lower(), lowered, 1):
-        hint = f"Did you mean {lowered[near[0]]!r}?"
+    by_lower_case = {name.lower(): name for name in names}
+    near = get_close_matches(str(item).lower(), by_lower_case, 1)
+    if near:
+        hint = f"Did you mean {by_lower_case[near[0]]!r}?"
     else:
-        hint = f"The columns are {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}."
-    raise ValueError(f"{option} names {item!r}, but the table has no such column. {hint}")
+        more = ", ..." if len(names) > MOST_NAMES_SHOWN else ""
+        hint = f"The columns are {', '.join(names[:MOST_NAMES_SHOWN])}{more}."
+    raise ValueError(Message(Option(option), f" names {item!r}, but the table has no such column. {hint}"))
 
 
 def spelt(values: Any) -> list[str]:
     """Take one value or several as text, in which 999, 999.0 and "999" are alike."""
-    values = [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
-    return [str(value).strip().removesuffix("" if isinstance(value, str) else ".0") for value in values]
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = [values]
+    return [
+        value.strip() if isinstance(value, str) else str(value).strip().removesuffix(".0") for value in values
+    ]
 
 
-def by_column(option: str, given: Any, example: str) -> dict[Any, Any]:
-    if given is not None and not isinstance(given, Mapping):
-        raise ValueError(f"{option} must be a dict such as {example}, not {given!r}.")
-    return dict(given or {})
+def with_names(given: Any, match: Callable[[Any], str | None]) -> Any:
+    """Replace the columns of a list, or the keys of a dict, by the names that `match` finds."""
+    if isinstance(given, dict):
+        return {match(item): value for item, value in given.items()}
+    return list(dict.fromkeys(map(match, given)))
 
 
-def orders_and_periods(ordered: Any, cyclic: Any) -> tuple[dict[Any, list[str]], dict[Any, float]]:
-    """A circle may be given by its levels, which are then its order too."""
-    orders, periods = by_column("ordered", ordered, "{'size': ['S', 'M', 'L']}"), {}
-    for name, period in by_column("cyclic", cyclic, "{'hour': 24}").items():
-        if isinstance(period, Iterable) and not isinstance(period, str):
-            orders[name] = list(period)
-            period = len(orders[name])
-        if not isinstance(period, Real) or not 0 < float(period) < np.inf:
-            raise ValueError(f"The period of {name!r} must be a positive number, not {period!r}.")
-        periods[name] = float(period)
-    return {name: spelt(levels) for name, levels in orders.items()}, periods
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Choices:
     """Columns by name or position; once resolved, by name."""
 
@@ -94,8 +85,7 @@ class Choices:
     numeric: list[Any] = field(default_factory=list)
     ignore: list[Any] = field(default_factory=list)
     sample_weight: list[Any] = field(default_factory=list)
-    location: list[Any] = field(default_factory=list)
-    cyclic: dict[Any, float] = field(default_factory=dict)
+    declared: dict[str, Declared] = field(default_factory=dict)  # by the kind of column
     ordered: dict[Any, list[str]] = field(default_factory=dict)
     missing: dict[Any, list[str]] = field(default_factory=dict)
     missing_anywhere: list[str] = field(default_factory=list)
@@ -104,26 +94,50 @@ class Choices:
     fitted: Schema | None = None  # the columns that a model needs, to read new rows by
 
     @classmethod
-    def of(
-        cls, fitted: Schema | None = None, ordered: Any = None, cyclic: Any = None, **given: Any
-    ) -> "Choices":
-        if not isinstance(given.get("sample_weight"), str):
+    def of(cls, fitted: Schema | None = None, ordered: Any = None, **given: Any) -> Self:
+        """Check the values of the parameters that name columns."""
+        if ordered is not None and not isinstance(ordered, Mapping):
+            expected = "a dict such as {'size': ['S', 'M', 'L']}"
+            raise ValueError(Message(Option("ordered"), f" must be {expected}, not {ordered!r}."))
+        orders = dict(ordered or {})
+        declared = {}
+        for kind in DECLARED_KINDS:
+            value = given.pop(kind.kind, None)
+            if value is not None:
+                declaration = kind.declare(value)
+                declared[kind.kind] = declaration.columns
+                orders |= declaration.orders
+        if not isinstance(given.get("sample_weight"), str):  # an array of weights names no column
             given["sample_weight"] = None
-        found: dict[str, Any] = {option: listed(value) for option, value in given.items()}
-        if len(found.get("location", ())) not in (0, 2) or len(set(found.get("location", ()))) == 1:
-            raise ValueError(f"location must name a latitude and a longitude, not {given['location']!r}.")
-        found["ordered"], found["cyclic"] = orders_and_periods(ordered, cyclic)
-        return cls(**found, only_columns=given.get("columns") is not None, fitted=fitted)
+        lists: dict[str, Any] = {option: listed(value) for option, value in given.items()}
+        return cls(
+            **lists,
+            declared=declared,
+            ordered={name: spelt(levels) for name, levels in orders.items()},
+            only_columns=given.get("columns") is not None,
+            fitted=fitted,
+        )
 
-    def with_kinds_of(self, schema: Schema) -> "Choices":
+    def with_kinds_of(self, schema: Schema) -> Self:
         """Declare the kinds of column that a store or a model remembers."""
-        return replace(self, cyclic=schema.cyclic, location=schema.location)
+        return replace(self, declared=schema.declared)
 
-    def with_missing(self, given: Any) -> "Choices":
+    def with_missing(self, given: Any) -> Self:
         """Add the read option: markers for every column, or by column."""
+        if given is None:
+            return self
         if isinstance(given, Mapping):
             return replace(self, missing={name: spelt(markers) for name, markers in given.items()})
-        return self if given is None else replace(self, missing_anywhere=spelt(given))
+        return replace(self, missing_anywhere=spelt(given))
+
+    def named_in(self, option: str) -> Collection[Any]:
+        return self.declared.get(option, ()) if option in DECLARING_OPTIONS else getattr(self, option)
+
+    @property
+    def named(self) -> set[Any]:
+        """Every column that was spoken of."""
+        given = {item for option in (*ROLE_OPTIONS, *MAPPING_OPTIONS) for item in self.named_in(option)}
+        return given | set(self.fitted.columns if self.fitted else ())
 
     def markers(self, name: str) -> list[str]:
         """Give what stands for missing in a column, by the user's word now or at the fit."""
@@ -133,36 +147,36 @@ class Choices:
 
     def is_number(self, name: str) -> bool:
         """Tell whether the user says that a column is clustered as a number."""
-        return name in self.numeric or name in self.cyclic or name in self.location
+        return name in self.numeric or self.is_declared(name)
+
+    def is_declared(self, name: str) -> bool:
+        """Tell whether the user gives a column a kind of its own, such as a circle."""
+        return any(name in columns for columns in self.declared.values())
+
+    @property
+    def location(self) -> Collection[Any]:
+        return self.named_in("location")
 
     def needs_numbers(self, name: str) -> bool:
         """Tell whether a column's text has to be numbers, and not durations or levels."""
-        return name in (*self.numeric, *self.location, *self.sample_weight)
-
-    def matched(self, match: Callable[[Any, str], str | None]) -> "Choices":
-        """Replace each column by the name that `match` finds for it and its option."""
-        found: dict[str, Any] = {}
-        for option in OPTIONS:
-            given = getattr(self, option)
-            names = [match(item, option) for item in given]
-            if isinstance(given, dict):
-                found[option] = dict(zip(names, given.values(), strict=True))
-            else:
-                found[option] = list(dict.fromkeys(names))
-        return replace(self, **found)
-
-    @property
-    def named(self) -> set[Any]:
-        """Every column that was spoken of."""
-        given = {item for option in OPTIONS for item in getattr(self, option)}
-        return given | set(self.fitted.columns if self.fitted else ())
+        options = ["numeric", "sample_weight", *(kind.kind for kind in DECLARED_KINDS if kind.needs_numbers)]
+        return any(name in self.named_in(option) for option in options)
 
     def leaves_out(self, name: str) -> bool:
         if self.fitted:
             return name not in self.fitted.columns and name not in self.sample_weight
         return name in self.ignore or (self.only_columns and name not in self.columns)
 
-    def among(self, names: Collection[str], aliases: Mapping[str, Any]) -> "Choices":
+    def matched(self, match: Callable[[Any, str], str | None]) -> Self:
+        """Replace each column by the name that `match` finds for it and its option."""
+
+        def renamed(option: str) -> Any:
+            return with_names(self.named_in(option), lambda item: match(item, option))
+
+        fields = {option: renamed(option) for option in (*LISTING_OPTIONS, *MAPPING_OPTIONS)}
+        return replace(self, **fields, declared={option: renamed(option) for option in self.declared})
+
+    def among(self, names: Collection[str], aliases: Mapping[str, Any]) -> Self:
         """Resolve what can be, while a table is being opened, and refuse too many columns before any work."""
         known = self.matched(lambda item, _: find(item, names, aliases))
         if len(names) > MOST_COLUMNS:
@@ -173,27 +187,30 @@ class Choices:
                 )
         return known
 
-    def resolved(self, schema: Schema) -> "Choices":
+    def resolved(self, schema: Schema) -> Self:
         """Turn every choice into names, and refuse those that contradict each other."""
         found = self.matched(lambda item, option: resolve(item, schema, option))
         for first, second in combinations(ROLE_OPTIONS, 2):
-            both = set(getattr(found, first)) & set(getattr(found, second))
+            both = set(found.named_in(first)) & set(found.named_in(second))
             if both and {first, second} not in COMPATIBLE:
-                raise ValueError(f"Column {min(both)!r} is named in both {first} and {second}. Choose one.")
+                start = f"Column {min(both)!r} is named in both "
+                raise ValueError(Message(start, Option(first), " and ", Option(second), ". Choose one."))
         return found
 
 
 def row_weights(given: Any, table: Table) -> Weights:
-    """Check `sample_weight`: nothing, a column's name, or a number for each row."""
+    """Check `sample_weight`: nothing, a column's name, one number, or a number for each row."""
     if given is None:
         return None
     if isinstance(given, str):
         return resolve(given, table.schema, "sample_weight")
-    if not table.source.keeps_order():
-        raise ValueError(
-            "A Dask DataFrame's rows have no fixed order, so give sample_weight as a column's name."
-        )
+    option = Option("sample_weight")
     weights = np.asarray(given, float)
+    if weights.ndim and not table.source.keeps_order():
+        start = "A Dask DataFrame's rows have no fixed order, so give "
+        raise ValueError(Message(start, option, " as a column's name."))
     if weights.shape not in ((), (table.n_rows,)):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but the table has {table.n_rows:,} rows.")
+        raise ValueError(
+            Message(option, f" has shape {weights.shape}, but the table has {table.n_rows:,} rows.")
+        )
     return checked_weights(np.broadcast_to(weights, table.n_rows), 0)

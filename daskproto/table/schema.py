@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from .column import Column
+from .column import Column, Reason
 
 DateOrders = dict[str, bool]  # whether the day comes first, by the spelling of a date, such as "n/n/yy"
 
@@ -20,6 +20,8 @@ class Convention(NamedTuple):
 
 @dataclass(frozen=True)
 class Schema:
+    """What is known of a table apart from its rows. Stores and models save it."""
+
     columns: dict[str, Column]
     aliases: dict[str, Any] = field(default_factory=dict)  # the user's name for a column, if it is not text
     positional: bool = False  # an array, whose columns have positions and no roles
@@ -27,8 +29,8 @@ class Schema:
     conventions: dict[str, Convention] = field(default_factory=dict)
     key: list[str] = field(default_factory=list)
     missing: dict[str, list[str]] = field(default_factory=dict)  # the user's markers, which are read as null
-    cyclic: dict[str, float] = field(default_factory=dict)  # periods
-    location: list[str] = field(default_factory=list)  # latitude and longitude
+    # By the name of each kind of column that has to be declared: its columns, perhaps with a setting each.
+    declared: dict[str, Any] = field(default_factory=dict)
     date_orders: dict[str, DateOrders] = field(default_factory=dict)  # by column
 
     @classmethod
@@ -43,7 +45,12 @@ class Schema:
     @property
     def declared_columns(self) -> set[str]:
         """The columns that the user gave a kind of their own, such as a circle."""
-        return {*self.cyclic, *self.location}
+        return {name for columns in self.declared.values() for name in columns}
+
+    @property
+    def weight_column(self) -> str | None:
+        """The column that a fit took its row weights from."""
+        return next((name for name, column in self.columns.items() if column.reason is Reason.WEIGHT), None)
 
     @property
     def roles(self) -> dict[Any, str]:
@@ -78,13 +85,13 @@ class Schema:
             "formats": {name: convention._asdict() for name, convention in self.conventions.items()},
             "key": self.key,
             "missing": self.missing,
-            "cyclic": self.cyclic,
-            "location": self.location,
+            **self.declared,
             "date_orders": self.date_orders,
         }
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Schema":
+    def from_json(cls, saved: dict[str, Any], kinds: Iterable[str]) -> "Schema":
+        """Read what `to_json` gave. `kinds` names the entries that declare a kind of column."""
         return cls(
             columns={each["name"]: Column.from_json(each) for each in saved["columns"]},
             aliases=dict(saved["labels"]),
@@ -93,7 +100,6 @@ class Schema:
             conventions={name: Convention(**each) for name, each in saved["formats"].items()},
             key=list(saved["key"]),
             missing={name: list(map(str, markers)) for name, markers in saved.get("missing", {}).items()},
-            cyclic={name: float(period) for name, period in saved.get("cyclic", {}).items()},
-            location=list(saved.get("location", ())),
+            declared={kind: saved[kind] for kind in kinds if kind in saved},
             date_orders={name: dict(orders) for name, orders in saved.get("date_orders", {}).items()},
         )

@@ -17,9 +17,7 @@ DAYS = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.where(EARLY, 0, 400) + RN
 
 
 def doubts_of(model, words=""):
-    return [
-        doubt for doubt in doubts(model._noted(stability=True), views(model._model)) if words in doubt.seen
-    ]
+    return [doubt for doubt in doubts(model._with_stability(), views(model._model)) if words in doubt.seen]
 
 
 @pytest.mark.parametrize(

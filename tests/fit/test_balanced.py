@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score, mutual_info_score, silhouette_s
 
 import daskproto as dp
 from daskproto.features.curves import Bounded
-from daskproto.objective.sampled import Sampled
-from daskproto.objective.votes import information
+from daskproto.features.measurements import SampledColumns
+from daskproto.objective.association import information
 from daskproto.solver.stability import agreement
 from tests import naive
 from tests.tables import ROOT, blobs
@@ -102,18 +102,18 @@ def test_cost_silhouette_and_importances_are_those_of_weighted_one_hot_columns()
     np.testing.assert_allclose(model.importances_, falls / falls.sum(), atol=1e-5)
 
 
-@pytest.mark.parametrize("pivot", [0, 2])
-def test_the_bounded_curve_keeps_order_and_can_be_undone(pivot):
-    curve, values = Bounded(pivot, 0.5, 0.7), np.sort(RNG.standard_cauchy(2000))
-    [bounded] = curve.forward(values)
+@pytest.mark.parametrize("knee", [0, 2])
+def test_the_bounded_curve_keeps_order_and_can_be_undone(knee):
+    curve, values = Bounded(knee, 0.5, 0.7, 2.5), np.sort(RNG.standard_cauchy(2000))
+    bounded = curve.forward(values)
     assert (np.diff(bounded) > 0).all() and np.abs(bounded).max() < 3.5
-    np.testing.assert_allclose(curve.backward([bounded])[0], values, rtol=1e-6)
+    np.testing.assert_allclose(curve.backward(bounded), values, rtol=1e-6)
 
 
 def test_information_and_agreement_are_scikit_learns():
     first = RNG.integers(0, 5, 5000)
     second, ones = (first + RNG.integers(0, 2, 5000)) % 3, np.ones(5000)
-    shared, _ = information(np.array([first, second], np.uint8), Sampled({}, ones))
+    shared, _ = information(np.array([first, second], np.uint8), SampledColumns({}, ones))
     assert shared[0, 1] == pytest.approx(mutual_info_score(first, second) - 4 * 2 / 10_000)
     assert agreement(first, second, ones) == pytest.approx(adjusted_rand_score(first, second), abs=1e-3)
 

@@ -73,7 +73,7 @@ def test_a_coreset_has_the_far_rows_and_the_weight_of_all():
 def test_compressing_is_arcsinh_at_any_size():
     sizes = np.r_[10 ** np.random.default_rng(0).uniform(-300, 300, 5000), np.linspace(0, 50, 5000), np.inf]
     values = np.r_[-sizes, sizes, np.nan]
-    np.testing.assert_allclose(Log(3.0).forward(values)[0], np.arcsinh(values / 3), rtol=2e-15)
+    np.testing.assert_allclose(Log(3.0).forward(values), np.arcsinh(values / 3), rtol=2e-15)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint16, np.int32, np.int64])

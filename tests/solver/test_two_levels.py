@@ -111,7 +111,7 @@ def test_and_on_cpus_with_narrower_permutes(features, tmp_path):
 
 
 def test_the_rarest_levels_are_pooled_where_their_shares_would_not_fit(monkeypatch, caplog):
-    monkeypatch.setattr(pooling, "MOST_SHARES", 1000)
+    monkeypatch.setattr(pooling, "MOST_UNPOOLED_COUNTS", 1000)
     frame = blobs(5000).assign(shop=pd.Categorical(np.random.default_rng(0).zipf(1.2, 5000) % 900))
     model = dp.KPrototypes(10, random_state=0).fit(dp.ingest(frame, "store", chunk_rows=2000))
     assert "all but the 90 commonest" in caplog.text

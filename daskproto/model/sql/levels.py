@@ -125,7 +125,7 @@ def text_level_code(cell: Cell, folding: bool) -> Sql:
         of_text = code_of_text(cell, levels, folding, literal(unseen))
         return first_true([(cell.is_text, of_text)], code_of_digits(cell, levels))
     # A typed value that matches no level has probably lost its spelling, and `predict` refuses it too.
-    failure = exp.cast(cell.failure("but the fit had text there. StoredTable it as text"), "int")
+    failure = exp.cast(cell.failure("but the fit had text there. Store it as text"), "int")
     return code_of_text(cell, levels, folding, first_true([(cell.is_text, unseen)], failure))
 
 

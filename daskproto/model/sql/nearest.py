@@ -9,7 +9,7 @@ from ...objective.objective import Objective
 from ...solver.costs import level_costs
 from ..model import Model
 from .dialects import POSTGRES, SQLITE
-from .encoding import category_code, working_values
+from .encoding import StepWriter
 from .expressions import Sql, all_of, balanced, fill, first_true, is_null, literal, switch
 from .steps import Steps
 
@@ -137,8 +137,13 @@ def nearest_by_rows(prototypes: list[Prototype], row: Row) -> Sql:
 
 def encoded_row(objective: Objective, steps: Steps) -> Row:
     encoder = objective.encoder
-    values = [value for number in encoder.numbers for value in working_values(number, objective, steps)]
-    codes = [category_code(column, objective, steps) for column in encoder.categories]
+    writer = StepWriter(objective, steps)
+    values = []
+    codes = []
+    for feature in encoder.features:
+        encoded = feature.to_sql(writer)
+        values += encoded.values
+        codes += encoded.codes
 
     gaps = [is_null(value) for value in values]
     for code, column in zip(codes, encoder.categories, strict=True):

@@ -141,7 +141,7 @@ def typed_duration(cell: Cell) -> Sql:
     if steps.dialect is SQLITE and unit == "us":
         # SQLite has no durations, and pandas writes them in its column's unit. Text is always read as
         # microseconds, so this unit says nothing of the user's.
-        return cell.failure("which is a duration in an unknown unit. StoredTable it as text, such as 1:30:00")
+        return cell.failure("which is a duration in an unknown unit. Store it as text, such as 1:30:00")
     return seconds
 
 

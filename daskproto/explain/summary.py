@@ -1,91 +1,23 @@
-"""Clusters and columns in plain words."""
+"""A model as text for the terminal, and as a table for a notebook."""
 
-import math
 import textwrap
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..features.views import LevelView, NumberView
+from ..features.words import figure, percent, value_text
 from ..model.model import Model
 from ..objective.objective import Objective
 from ..table.column import Column
 from ..table.values import printable
-from .profile import LevelView, NumberView, View, views
-
-
-def figure(value: float) -> str:
-    if value != value:
-        return "–"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def rounded(value: float, spread: float) -> str:
-    """Show three digits of the spread, and at least two of the value."""
-    if not (1e-6 < spread < 1e12 and 1e-6 < abs(value) < 1e15):
-        return figure(value)
-    decimals = max(2 - math.floor(math.log10(spread)), 1 - math.floor(math.log10(abs(value))), 0)
-    text = f"{value:,.{decimals}f}"
-    return text.rstrip("0").rstrip(".") if decimals else text
+from .doubts import doubts
+from .profile import views
 
 
 def weight_text(weight: float) -> str:
     return f"{weight:,.0f}" if 10 <= weight < 1e6 else f"{weight:.2g}"
-
-
-def degrees(value: float, sides: str) -> str:
-    """Write a latitude with `sides` "SN", or a longitude with "WE"."""
-    value = (value + 180) % 360 - 180
-    return f"{abs(value):.7g}°{sides[int(value > 0)] if value % 180 else ''}"
-
-
-def percent(share: float) -> str:
-    if share != share:
-        return "–"
-    if share >= 0.0095 or not share:
-        return f"{share:.0%}"
-    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
-
-
-def value_text(value: Any, spread: float = 0) -> str:
-    """Write one value. `spread`, its column's deviation, tells a year, and how exact to be."""
-    if isinstance(value, pd.Timestamp):
-        whole_days = spread > 3 * 86_400 or value == value.normalize()
-        return value.strftime("%Y-%m-%d" if whole_days else "%Y-%m-%d %H:%M:%S")
-    if isinstance(value, pd.Timedelta):
-        return str(value.round("s") if spread > 20 else value).removeprefix("0 days ")
-    if value is None or value is pd.NaT:
-        return "(missing)"
-    if isinstance(value, float):
-        may_be_year = 1000 <= value <= 2200 and spread < 150
-        return f"{value:.0f}" if may_be_year else rounded(value, spread)
-    return printable(str(value))
-
-
-def number_text(view: NumberView, value: float) -> str:
-    if np.isnan(value):
-        return figure(value)
-    return value_text(view.column.show_numbers(np.array([value]))[0], view.spreads[-1])
-
-
-def level_text(view: LevelView, code: int) -> str:
-    level = view.column.show_levels(np.array([code]))[0]
-    return f"{level:.15g}" if isinstance(level, float) else value_text(level)
-
-
-def mode_text(view: LevelView, cluster: int) -> str:
-    code = int(view.shares[cluster].argmax())
-    share = view.shares[cluster, code]
-    return f"{level_text(view, code)} {percent(share)}" if share else "–"
-
-
-def departure(view: View) -> np.ndarray:
-    """Give each cluster's distance from the whole table: in deviations, or as the share that differs."""
-    if isinstance(view, LevelView):
-        known = view.shares[:-1].any(axis=1)
-        return known * np.abs(view.shares[:-1] - view.shares[-1]).sum(axis=1) / 2
-    return view.departures
 
 
 def wrapped(title: str, items: list[str]) -> str:
@@ -110,8 +42,8 @@ def cluster_table(model: Model) -> pd.DataFrame:
     for view in (each for each in views(model) if not each.column.reason):
         name = view.column.name
         if isinstance(view, LevelView):
-            table[name] = [mode_text(view, cluster) for cluster in range(len(sizes))]
-        else:
+            table[name] = [view.mode_text(cluster) for cluster in range(len(sizes))]
+        elif isinstance(view, NumberView):
             table[name] = [
                 value_text(value, view.spreads[-1]) for value in frame[model.objective.schema.alias(name)]
             ]
@@ -145,7 +77,7 @@ def reasons_text(objective: Objective) -> str:
     return "\n".join(f"{printable(reason)}:\n{wrapped('  ', names)}" for reason, names in by_reason.items())
 
 
-def summary(model: Model) -> str:
+def summary(model: Model, flags: bool) -> str:
     parts = [columns_text(model.objective.schema.columns.values())]
     if model.objective.reasons:
         parts.append(reasons_text(model.objective))
@@ -153,6 +85,7 @@ def summary(model: Model) -> str:
     for cluster, (size, row) in enumerate(cluster_table(model).iterrows()):
         values = wrapped("  ", [f"{value_text(name)}: {text}" for name, text in row.items()])
         parts.append(f"cluster {cluster}: {size}: {printable(model.names[cluster])}\n{values}")
+    parts += [doubt.text(flags) for doubt in doubts(model, views(model))]
     return "\n\n".join(parts)
 
 
