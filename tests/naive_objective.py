@@ -86,6 +86,14 @@ def clipped_mean_and_deviation(values, weights):
     return centre, max(spread, deviation(values, weights) / 1000)
 
 
+def core(values, weights):
+    centre, spread = clipped_mean_and_deviation(values, weights)
+    low, first_quartile, third_quartile, high = quantiles(values, weights, [0.02, 0.25, 0.75, 0.98])
+    if first_quartile < third_quartile and spread > high - low:
+        return clipped_mean_and_deviation(values.clip(low, high), weights)
+    return centre, spread
+
+
 def bound(standard):
     excess = np.maximum(np.abs(standard) - 2.5, 0)
     return standard.clip(-2.5, 2.5) + np.sign(standard) * excess / (1 + excess)
@@ -178,7 +186,7 @@ class Number:
         is_amount = pd.api.types.is_numeric_dtype(frame[name])
         self.pivot = tail_pivot(values, weights) if is_amount else None
         self.compressed = self.pivot is not None
-        self.centre, self.spread = clipped_mean_and_deviation(compress(values, self.pivot), weights)
+        self.centre, self.spread = core(compress(values, self.pivot), weights)
         self.scale = max(deviation(self.bounded(frame), weights), 0.5)
         self.bins = quartile_bins(values, weights)
         self.separation = separation(self.bounded(frame), weights)

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import Message, Option
 from ..features.curves import LINEAR, Bounded, Curve, Log
-from ..features.measurements import SampledColumns, Scale
+from ..features.measurements import QUARTILES, SampledColumns, Scale
 from ..features.numeric import root_of
 from ..schema.moments import MeasureNumbers
 from ..schema.scan import scan
@@ -50,6 +50,16 @@ def tail_knee(distribution: Distribution, constants: Constants) -> float:
     return knee if skewness(distribution, Log(knee).forward(body)) < skew else 0.0
 
 
+def core_of(distribution: Distribution, values: Floats, constants: Constants) -> tuple[float, float]:
+    """Give the mean and deviation of some values, once those far from the mean are clipped."""
+    middle, spread = distribution.mean_and_deviation(values)
+    least_spread = spread / constants.most_shrinking
+    for _ in range(constants.clipping_rounds):
+        reach = constants.core_deviations * spread
+        middle, spread = distribution.mean_and_deviation(values.clip(middle - reach, middle + reach))
+    return middle, max(spread, least_spread)
+
+
 def robust_curve(column: Column, chosen: Curve, distribution: Distribution, constants: Constants) -> Curve:
     """Measure a column by its core, so that a few wild values do not shrink all the others."""
     moments = column.moments
@@ -63,12 +73,14 @@ def robust_curve(column: Column, chosen: Curve, distribution: Distribution, cons
     if not knee and is_amount(column):
         knee = tail_knee(distribution, constants)
     values = Log(knee).forward(distribution.values)
-    middle, spread = distribution.mean_and_deviation(values)
-    least_spread = spread / constants.most_shrinking
-    for _ in range(constants.clipping_rounds):
-        reach = constants.core_deviations * spread
-        middle, spread = distribution.mean_and_deviation(values.clip(middle - reach, middle + reach))
-    return Bounded(knee=knee, middle=middle, spread=max(spread, least_spread) or 1.0, edge=constants.edge)
+    middle, spread = core_of(distribution, values, constants)
+
+    # A value a million deviations out outlasts a few rounds of clipping, and would flatten all the others.
+    levels = np.array([constants.wild_share, *QUARTILES, 1 - constants.wild_share])
+    low, first_quartile, _, third_quartile, high = Log(knee).forward(distribution.quantiles(levels))
+    if first_quartile < third_quartile and spread > high - low:
+        middle, spread = core_of(distribution, values.clip(low, high), constants)
+    return Bounded(knee=knee, middle=middle, spread=spread or 1.0, edge=constants.edge)
 
 
 def chosen_curves(

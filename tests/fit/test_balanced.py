@@ -33,6 +33,17 @@ def test_copies_noise_and_wild_values_do_not_move_the_clusters():
     assert adjusted_rand_score(fit(CLEAN).labels_, fit(SPOILED, objective="classic").labels_) < 0.8
 
 
+@pytest.mark.parametrize("absurd", [1e4, 1e9, -1e9, 1e15])
+def test_one_absurd_value_leaves_the_groups_in_its_column(absurd):
+    rng = np.random.default_rng(0)
+    group = rng.integers(0, 2, 2000)
+    frame = pd.DataFrame(rng.normal(size=(2000, 2)), columns=["noise", "more noise"])
+    frame["age"] = rng.normal(30 + 30 * group, 4)
+    frame.loc[0, "age"] = absurd
+    labels = dp.KPrototypes(2, random_state=0).fit_predict(frame)
+    assert adjusted_rand_score(group, labels) > 0.99
+
+
 def test_every_choice_is_shown_with_its_reason():
     fit(SPOILED).save("model.json")
     model = dp.load_model("model.json")

@@ -130,6 +130,8 @@ def wild_values():
     frame.loc[0, "one"] = 1e5
     frame.loc[1:5, "few"] = -400
     frame.loc[6:35, "many"] = 30
+    frame["absurd"] = np.r_[bell(1990), np.full(10, 1e9)]
+    frame["one not zero"] = np.r_[np.zeros(1999), 7.0]
     frame["hour"] = np.r_[np.full(15, 12.0), bell(1985) / 3 % 24]
     return Case(frame, {"cyclic": {"hour": 24}})
 
