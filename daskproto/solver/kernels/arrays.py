@@ -9,7 +9,6 @@ from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ...arrays import Array, Codes, Floats, Integers, Mask, allocate, ratio
 from .lanes import TILE
@@ -190,7 +189,7 @@ class Totals(NamedTuple):
     absent: Floats  # (groups, number columns): the weight of the rows that lack a value
     sums: Floats  # (groups, number columns)
     squares: Floats  # (groups, number columns)
-    level_counts: "Array | sparse.csr_array"  # (groups, levels); sparse in summaries, but never in a kernel
+    level_counts: Any  # (groups, levels): an array, or in summaries a csr_array, which no kernel takes
 
     def __reduce__(self) -> Pickled:
         return unpickled, (type(self), tuple(self))
