@@ -7,6 +7,12 @@ from pathlib import Path
 import pyarrow as pa
 
 
+def map_batch(path: Path) -> pa.RecordBatch:
+    """Give a file's rows without copying them. Only the columns that are used are read from the disk."""
+    with pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).get_batch(0)
+
+
 @dataclass(frozen=True)
 class SpooledBatch:
     """One batch of rows in a local Arrow file. The record is small enough to pass between tasks."""
@@ -16,9 +22,7 @@ class SpooledBatch:
     schema: pa.Schema
 
     def mapped(self) -> pa.RecordBatch:
-        """Give the rows without copying them. Only the columns that are used are read from the disk."""
-        with pa.memory_map(str(self.path)) as file:
-            return pa.ipc.open_file(file).get_batch(0)
+        return map_batch(self.path)
 
     def read(self) -> pa.RecordBatch:
         """Copy the rows into memory, so that the file may be rewritten or deleted while they are in use."""

@@ -1,11 +1,8 @@
 """What to say of a file that cannot be read: it is in another format, or its library is not installed."""
 
 import re
-from enum import StrEnum
 from importlib import import_module
 from types import ModuleType
-
-from .registry import TEXT, reader_by_suffix
 
 
 def misnamed(what: str, suffix: str) -> str:
@@ -49,15 +46,3 @@ def extra_library(name: str, purpose: str) -> ModuleType:
         return import_module(name)
     except ModuleNotFoundError:
         raise ValueError(f"{purpose} needs {name}. Install it with `pip install {name}`.") from None
-
-
-class Format(StrEnum):
-    """The one format that a zip archive may hold."""
-
-    TEXT = TEXT.name
-
-
-def format_by_name(path: str) -> str | None:
-    """Give the name of the format that a file's suffix stands for."""
-    reader = reader_by_suffix(path)
-    return reader.name if reader else None

@@ -17,7 +17,6 @@ from ..schema.part_orders import with_common_orders
 from ..store.reading import StoredTable
 from ..table.table import Table
 from .listing import list_table, shown_path
-from .pieces import has_parts
 from .registry import Reader, reader_of_folder, reader_of_object
 from .request import DIALECT_OPTIONS, READ_OPTIONS, Files, Folder, ReadOptions, Request
 from .text.column_types import type_text
@@ -82,7 +81,7 @@ def with_choices(table: Table, reader: Reader, request: Request) -> Table:
     if choices.missing or choices.missing_anywhere:
         table = with_markers(table, {name: choices.markers(name) for name in schema.columns})
     # New rows take their orders from the model or the store that they are read for.
-    if not choices.fitted and has_parts(table.source):
+    if not choices.fitted and table.source.has_parts():
         table = with_common_orders(table, choices)
     return with_orders(table, choices.ordered)
 

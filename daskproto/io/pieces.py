@@ -11,7 +11,7 @@ from pandas.api.extensions import ExtensionArray
 
 from ..arrays import Array
 from ..table.chunk import Columns
-from ..table.source import MemorySource, Source
+from ..table.source import MemorySource
 from ..table.values import as_indices
 from .types import Types
 
@@ -46,10 +46,8 @@ class ArrowPiece:
 class BatchedSource(MemorySource):
     """One piece that is made of several batches, each of which may list its own levels."""
 
-
-def has_parts(source: Source) -> bool:
-    """Tell whether a source's rows may come under several lists of levels."""
-    return len(source.lengths) != 1 or isinstance(source, BatchedSource)
+    def has_parts(self) -> bool:
+        return True
 
 
 def with_constants(batch: pa.RecordBatch, constants: Mapping[str, object], names: Sequence[str]) -> Columns:

@@ -54,7 +54,7 @@ class ObjectReader(Reader):
 
 # Also reads a file that is given by its own path, and that no reader recognises.
 TEXT = FileReader(
-    function="adapters:read_text",
+    function="text.spool:read_text",
     name="text",
     suffixes=tuple(
         suffix + compression
@@ -101,7 +101,7 @@ def has_marker(*names: str) -> Callable[[Folder], bool]:
 
 # The first that recognises a folder reads it. A folder that none recognises is listed for its files.
 FOLDER_READERS = (
-    FolderReader(function="adapters:read_store_folder", recognises=is_store),
+    FolderReader(function="stores:read_store_folder", recognises=is_store),
     FolderReader(function="named_arrays:read_zarr_folder", recognises=has_marker("zarr.json", ".zgroup")),
     FolderReader(function="delta:read_delta", recognises=has_marker("_delta_log")),
 )
@@ -135,7 +135,7 @@ def exports_arrow(data: Any) -> bool:
 OBJECT_READERS = (
     ObjectReader(function="frames:read_pandas", recognises=lambda data: isinstance(data, pd.DataFrame)),
     ObjectReader(function="frames:read_records", recognises=is_records),
-    ObjectReader(function="adapters:read_store", recognises=lambda data: isinstance(data, StoredTable)),
+    ObjectReader(function="stores:read_store", recognises=lambda data: isinstance(data, StoredTable)),
     ObjectReader(function="named_arrays:read_xarray", recognises=comes_from("xarray", having="data_vars")),
     ObjectReader(function="named_arrays:read_zarr", recognises=comes_from("zarr")),
     ObjectReader(function="dask_frames:read_dask_frame", recognises=comes_from("dask", having="columns")),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..schema.choices import Choices
-from ..schema.levels import common_order
+from ..schema.order_merging import common_order
 from ..table.values import Kind
 from .text.readings import wanted_kind
 

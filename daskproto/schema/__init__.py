@@ -1,1 +1,1 @@
-"""Working out what a table holds: the types of its text, its statistics, its roles and its encoder."""
+"""Working out what a table holds: its statistics, its levels and their orders, and each column's role."""

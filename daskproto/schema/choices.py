@@ -153,10 +153,6 @@ class Choices:
         """Tell whether the user gives a column a kind of its own, such as a circle."""
         return any(name in columns for columns in self.declared.values())
 
-    @property
-    def location(self) -> Collection[Any]:
-        return self.named_in("location")
-
     def needs_numbers(self, name: str) -> bool:
         """Tell whether a column's text has to be numbers, and not durations or levels."""
         options = ["numeric", "sample_weight", *(kind.kind for kind in DECLARED_KINDS if kind.needs_numbers)]

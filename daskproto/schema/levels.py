@@ -15,7 +15,6 @@ from ..table.chunk import Chunk
 from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums
 from .order_merging import agreeing_order
-from .order_merging import common_order as common_order
 
 # Past MOST_LEVELS, only a sketch is kept: the least hashes of the levels. This many count them to about 2%.
 SKETCH_SIZE = 2**12

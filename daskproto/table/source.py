@@ -60,6 +60,10 @@ class Source:
         """Tell whether every pass gets the rows in the same order."""
         return True
 
+    def has_parts(self) -> bool:
+        """Tell whether the rows may come under several lists of levels."""
+        return len(self.lengths) != 1
+
     def rows_by_file(self) -> Mapping[str, int]:
         return {}
 

@@ -4,24 +4,22 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-from fsspec import AbstractFileSystem
 
-from ...files.paths import stamp_files
 from ...files.scratch import ScratchFolder, clear_abandoned
+from ...files.spool import map_batch
 from ...schema.choices import Choices
 from ...table.chunk import Columns
 from ...table.scheduling import compute_call
 from ...table.schema import Schema
 from ...table.source import FileSource
 from ...table.table import Table
-from ..frames import ArrowPiece
-from ..headers import FileDialect
 from ..listing import File
-from .column_types import Spelling, with_typing
+from ..pieces import ArrowPiece
+from ..request import Files, Request
+from .column_types import with_typing
 from .parse import Parser
 
 # Files of up to this many bytes in all are not worth a trip to a worker.
@@ -43,11 +41,6 @@ def new_scratch(parent: Path | None = None) -> ScratchFolder:
         parent = Path(tempfile.gettempdir())
     clear_abandoned(parent, SCRATCH_PREFIX)
     return ScratchFolder(parent, SCRATCH_PREFIX, OWNER_ONLY)
-
-
-def map_batch(path: Path) -> pa.RecordBatch:
-    with pa.memory_map(str(path)) as file:
-        return pa.ipc.open_file(file).get_batch(0)
 
 
 @dataclass
@@ -79,7 +72,7 @@ class Spool:
 
 
 @dataclass(frozen=True)
-class SpooledPiece:
+class ParsedPiece:
     """One batch of a spool, as a piece of a table."""
 
     spool: Spool
@@ -90,24 +83,21 @@ class SpooledPiece:
         return ArrowPiece({name: rows[name] for name in names}).read(names, start, stop)
 
 
-def from_text(
-    fs: AbstractFileSystem,
-    files: list[File],
-    dialect: FileDialect,
-    spelling: Spelling,
-    choices: Choices,
-    beside: Path | None,
-) -> Table:
-    """Parse text files into a scratch folder in `beside`, and give the table that reads it."""
-    paths = [file.path for file in files]
-    scratch = new_scratch(beside)
-    watch = partial(stamp_files, fs, paths)
+def read_text(files: Files, request: Request) -> Table:
+    """Parse text files into a scratch folder, and give the table that reads it."""
+    scratch = new_scratch(request.scratch)
+    watch = files.watcher()
     stamp = watch()  # taken first, so that a change during the parse is noticed too
 
     parser = Parser(
-        fs=fs, files=files, dialect=dialect, spelling=spelling, choices=choices, folder=scratch.path
+        fs=files.fs,
+        files=[File(path, files.root) for path in files.paths],
+        dialect=request.options.dialect,
+        spelling=request.options.spelling,
+        choices=request.choices,
+        folder=scratch.path,
     )
-    if sum(fs.size(path) for path in paths) > MOST_BYTES_PARSED_HERE:
+    if sum(files.fs.size(path) for path in files.paths) > MOST_BYTES_PARSED_HERE:
         typing, batches_by_file = compute_call("parse", parser.parse)
     else:
         typing, batches_by_file = parser.parse()
@@ -115,11 +105,11 @@ def from_text(
     spool = Spool(parser, scratch)
     pieces = []
     lengths = []
-    rows_by_file = {}
-    for path, batches in zip(paths, batches_by_file, strict=True):
-        pieces += [SpooledPiece(spool, batch.path.name) for batch in batches]
+    rows_by_path = {}
+    for path, batches in zip(files.paths, batches_by_file, strict=True):
+        pieces += [ParsedPiece(spool, batch.path.name) for batch in batches]
         lengths += [batch.n_rows for batch in batches]
-        rows_by_file[path] = sum(batch.n_rows for batch in batches)
-    source = FileSource(pieces=pieces, lengths=lengths, watch=watch, files=rows_by_file)
+        rows_by_path[path] = sum(batch.n_rows for batch in batches)
+    source = FileSource(pieces=pieces, lengths=lengths, watch=watch, files=files.as_shown(rows_by_path))
     table = Table(Schema({}, from_text=True), source, stamp=stamp)
     return with_typing(table, typing, Choices())  # the user's markers are null in the spool already

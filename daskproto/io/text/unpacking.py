@@ -14,8 +14,8 @@ from fsspec import AbstractFileSystem
 
 from ...files.paths import is_local
 from ...table.values import first_few
-from ..formats import Format, format_by_name
 from ..listing import HIDDEN, NO_TABLE
+from ..registry import TEXT, reader_by_suffix
 
 # The compression that each suffix stands for. Arrow knows all but the last two by these names.
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".xz": "xz", ".zip": "zip"}
@@ -32,7 +32,7 @@ def could_be_table(member: str) -> bool:
 def open_only_table(archive: zipfile.ZipFile, path: str) -> IO[bytes]:
     files = [member.filename for member in archive.infolist() if not member.is_dir()]
     tables = [name for name in files if could_be_table(name)]
-    if len(tables) != 1 or format_by_name(tables[0]) not in (Format.TEXT, None):
+    if len(tables) != 1 or reader_by_suffix(tables[0]) not in (TEXT, None):
         listed = tables if tables else files
         contents = first_few(listed) if listed else "nothing"
         raise ValueError(

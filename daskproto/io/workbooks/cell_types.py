@@ -12,8 +12,10 @@ from ...schema.markers import unmarked
 from ...table.table import Table
 from ...table.values import try_cast
 from ..pieces import ArrowPiece
-from ..text.column_types import Locate, Spelling, Typing, decide, is_undeclared, with_typing
-from ..text.evidence import Clue, Evidence, survey
+from ..text.clues import Clue, Evidence
+from ..text.column_types import Spelling, Typing, decide, is_undeclared, with_typing
+from ..text.evidence import survey
+from ..text.parse_errors import Locate
 from .sheets import CellValue, cell_text
 
 # What a value's text says of the decimal mark. A numeric cell says none of it.
