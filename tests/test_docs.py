@@ -1,9 +1,11 @@
+import ast
 import doctest
 import importlib
 import inspect
 import os
 import re
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -83,15 +85,24 @@ def test_links_lead_somewhere():
         ] == []
 
 
-@pytest.mark.xfail(reason="the layers are being put in order")
+def imported_layers(file):
+    """Give the top-level names that a module imports from the package, even lazily or only for types."""
+    package = ".".join(file.relative_to(ROOT).parts[:-1])
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}".split(".")[1] for alias in node.names)
+
+
 def test_imports_point_one_way():
     for file in (ROOT / "daskproto").rglob("*.py"):
-        parts = file.relative_to(ROOT / "daskproto").with_suffix("").parts
-        code = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", file.read_text(encoding="utf-8"))
-        imported = re.findall(rf"^\s*from \.{{{len(parts)}}}(\w+)", code, re.MULTILINE)
-        if parts != ("__init__",):
-            assert all(LAYERS.index(layer) <= LAYERS.index(parts[0]) for layer in imported), file
-            assert parts[0] != "table" or "solver" not in imported, file
+        layer = file.relative_to(ROOT / "daskproto").with_suffix("").parts[0]
+        if layer == "__init__":
+            continue
+        allowed = {*LAYERS[: LAYERS.index(layer) + 1], "_blank_estimator"}  # pickles name that at the top
+        if layer == "table":
+            allowed.remove("solver")  # so that a table can be opened without numba
+        assert set(imported_layers(file)) <= allowed, file
 
 
 def test_the_command_line_uses_only_public_names():
