@@ -99,7 +99,8 @@ def test_imports_point_one_way():
         layer = file.relative_to(ROOT / "daskproto").with_suffix("").parts[0]
         if layer == "__init__":
             continue
-        allowed = {*LAYERS[: LAYERS.index(layer) + 1], "_blank_estimator"}  # pickles name that at the top
+        # The two names are the package's own, and load no layer.
+        allowed = {*LAYERS[: LAYERS.index(layer) + 1], "__version__", "_blank_estimator"}
         if layer == "table":
             allowed.remove("solver")  # so that a table can be opened without numba
         assert set(imported_layers(file)) <= allowed, file
