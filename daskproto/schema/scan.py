@@ -1,4 +1,4 @@
-"""One pass that measures columns, and picks the sample on its way."""
+"""One pass that measures columns, and picks the sample and sums the row weights on its way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.runner import Runner
 from ..table.sample import pick_sample, sample_rows
+from ..table.weights import WeightSums
 from .levels import CountLevels, CountMissing
 from .moments import MeasureNumbers
 from .sampling import representative
@@ -65,6 +66,7 @@ class Findings:
 
     totals: list[Total]  # one for each measure
     sample: Chunk
+    weight_sums: WeightSums | None = None  # if the rows were measured under weights
 
 
 @dataclass(frozen=True)
@@ -87,14 +89,17 @@ class Scan:
         weights = chunk.weights if self.weighted else None
         with np.errstate(all="ignore"):
             totals = [measure.measure(chunk, weights) for measure in self.measures]
-        return Findings(totals, pick_sample(self.sampled_rows, self.names, chunk))
+        sample = pick_sample(self.sampled_rows, self.names, chunk)
+        return Findings(totals, sample, None if weights is None else WeightSums.of(weights))
 
     def add(self, parts: list[Findings]) -> Findings:
         totals = []
         with np.errstate(all="ignore"):
             for place, measure in enumerate(self.measures):
                 totals.append(measure.add([part.totals[place] for part in parts]))
-        return Findings(totals, Chunk.join([part.sample for part in parts]))
+        sample = Chunk.join([part.sample for part in parts])
+        weight_sums = [part.weight_sums for part in parts if part.weight_sums]
+        return Findings(totals, sample, WeightSums.add(weight_sums) if weight_sums else None)
 
     def finish(self, found: Findings, n_rows: int) -> list[Column]:
         """Give each column once, with the statistics of all its measures."""
@@ -114,6 +119,8 @@ def scan(runner: Runner, measures: Sequence[Measure], weighted: bool = False) ->
     job = Scan(measures=measures, weighted=weighted, sampled_rows=sample_rows(table.n_rows))
     found = job.run(runner)
     runner.offer_sample(found.sample)
+    if found.weight_sums:
+        runner.offer_weight_sums(found.weight_sums)
 
     # Medians come from the sample, so it must be weighted just as the totals are.
     sample = found.sample

@@ -161,8 +161,12 @@ class Runner:
         if self._sample is None:
             self._sample = sample
 
+    def offer_weight_sums(self, sums: WeightSums) -> None:
+        """Keep the sums of the row weights that a pass took on its way."""
+        self._weight_sums = sums
+
     def weight_sums(self) -> WeightSums:
-        """Sum the row weights. A column of them takes a pass, once."""
+        """Sum the row weights. A column of them takes a pass, unless an earlier one has summed it."""
         weights = self.table.weights
         if weights is None:
             return WeightSums.of_ones(self.table.n_rows)

@@ -36,6 +36,13 @@ def test_two_reads_of_each_chunk(reads, numbers, categories, seed):
     assert model.sizes_.tolist() == np.bincount(model.labels_.compute()).tolist()
 
 
+def test_a_column_of_weights_costs_a_store_one_pass(reads):
+    frame = blobs(10_000).assign(weight=np.random.default_rng(0).uniform(1, 2, 10_000))
+    store = dp.ingest(frame, "store", chunk_rows=2000)
+    model = dp.KPrototypes(6, refine=0, random_state=0).fit(store, sample_weight="weight")
+    assert (model.n_passes_, set(reads.values())) == (3, {3})
+
+
 def test_blank_rows_cost_a_store_no_pass(reads):
     store = dp.ingest(blobs(5000, missing=0.4), "store", chunk_rows=600)
     model = dp.KPrototypes(6, refine=0, random_state=0).fit(store)
