@@ -1,15 +1,23 @@
-"""The one figure that a report's cards lead with: a rate or a mean."""
+"""The one figure that a report's cards lead with: a rate or a mean.
+
+The user gives it as a column, or as a dict of one column and the level to count.
+"""
 
 from collections.abc import Mapping
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import ratio
-from ..features.views import YES, LevelView, NumberView, View
+from ..errors import Message, Option
+from ..features.views import OVERALL, YES, LevelView, NumberView, View
 from ..features.words import percent
 from ..schema.choices import resolve, spelt
 from ..table.schema import Schema
+
+MOST_OFFERED_LEVELS = 12  # that an error lists
+ROUNDING = 1e-9  # what is left of 1 after taking away a share that is all of a cluster
 
 
 class Outcome(NamedTuple):
@@ -19,47 +27,82 @@ class Outcome(NamedTuple):
 
 
 def outcome_column(given: Any) -> Any:
-    if isinstance(given, Mapping) and len(given) != 1:
-        raise ValueError(
-            f"outcome is a column, or one column and its level, as in {{'churn': 'Yes'}}; not {given}."
-        )
-    return next(iter(given)) if isinstance(given, Mapping) else given
+    """Give the outcome's column, as the user named it."""
+    if not isinstance(given, Mapping):
+        return given
+    if len(given) != 1:
+        forms = "a column, or one column and its level, as in {'churn': 'Yes'}"
+        raise ValueError(Message(Option("outcome"), f" is {forms}; not {given}."))
+    (column,) = given
+    return column
 
 
-def counted_level(view: LevelView, level: Any) -> int:
-    """Give the level that is named; or else, of two, the one that says yes or is the rarer."""
-    name, overall = view.column.name, view.shares[-1]
-    texts = [view.text(code) for code in range(len(view.column.levels or ()))]
-    if level is not None:
-        for spelling in str, str.casefold:
-            if (wanted := spelling(spelt(level)[0])) in (known := list(map(spelling, texts))):
-                return known.index(wanted)
-        raise ValueError(
-            f"The outcome {name!r} has no level {level!r} that is common enough to report: {texts[:12]}."
-        )
-    if len(texts) > 2 or not texts or overall[-1]:
-        example = {name: texts[0] if texts else "..."}
-        raise ValueError(
-            f"The outcome {name!r} is not one of two common levels. Name one, as in outcome={example}."
-        )
-    return min(range(len(texts)), key=lambda code: (texts[code].lower() not in YES, overall[code]))
-
-
-def outcome_of(given: Any, schema: Schema, found: list[View]) -> Outcome:
-    name = resolve(outcome_column(given), schema, "outcome")
-    level = next(iter(given.values())) if isinstance(given, Mapping) else None
-    view = next((view for view in found if view.column.name == name), None)
-    if view is None:
-        raise ValueError(
-            f"The model has no figures for the outcome {name!r}. Give the report a table that has it."
-        )
-    if isinstance(view, NumberView):
-        if level is not None:
-            raise ValueError(f"The outcome {name!r} is a number, and has no levels. Pass outcome={name!r}.")
-        return Outcome(name, f"average {name}", [view.text(mean) for mean in view.means])
-    assert isinstance(view, LevelView)
-    code, answered = counted_level(view, level), 1 - view.shares[:, -2]
-    rates = np.where(
-        (answered > 1e-9) & view.shares.any(axis=1), ratio(view.shares[:, code], answered), np.nan
+def outcome_of(given: Any, schema: Schema, views: list[View]) -> Outcome:
+    column = outcome_column(given)
+    level = given[column] if isinstance(given, Mapping) else None
+    name = resolve(column, schema, "outcome")
+    for view in views:
+        if view.column.name == name:
+            return measure(view, level)
+    raise ValueError(
+        f"The model has no figures for the outcome {name!r}. Give the report a table that has it."
     )
-    return Outcome(name, f"{name}: {view.text(code)}", list(map(percent, rates)))
+
+
+@singledispatch
+def measure(view: View, level: object) -> Outcome:
+    """Give a column's figure for each cluster. `level` is the one that the user named, or None."""
+    raise NotImplementedError
+
+
+@measure.register
+def mean_outcome(view: NumberView, level: object) -> Outcome:
+    name = view.column.name
+    if level is not None:
+        fault = f"The outcome {name!r} is a number, and has no levels."
+        raise ValueError(Message(fault, " Pass ", Option("outcome", name), "."))
+    return Outcome(column=name, title=f"average {name}", texts=[view.text(mean) for mean in view.means])
+
+
+@measure.register
+def rate_outcome(view: LevelView, level: object) -> Outcome:
+    """Give a level's share of the rows that have a value."""
+    name = view.column.name
+    code = default_level(view) if level is None else named_level(view, level)
+    answered = 1 - view.missing_shares
+    has_answers = view.has_figures & (answered > ROUNDING)
+    rates = np.where(has_answers, ratio(view.shares[:, code], answered), np.nan)
+    return Outcome(column=name, title=f"{name}: {view.text(code)}", texts=[percent(rate) for rate in rates])
+
+
+def level_texts(view: LevelView) -> list[str]:
+    return [view.text(code) for code, _ in enumerate(view.column.levels or ())]
+
+
+def named_level(view: LevelView, level: object) -> int:
+    """Give the code of a level as it is spelt, or else whatever its case."""
+    texts = level_texts(view)
+    wanted = spelt(level)[0]
+    if wanted in texts:
+        return texts.index(wanted)
+    folded = [text.casefold() for text in texts]
+    if wanted.casefold() in folded:
+        return folded.index(wanted.casefold())
+    raise ValueError(
+        f"The outcome {view.column.name!r} has no level {level!r} that is common enough to report: "
+        f"{texts[:MOST_OFFERED_LEVELS]}."
+    )
+
+
+def default_level(view: LevelView) -> int:
+    """Give, of two levels, the one that says yes, or else the rarer."""
+    name = view.column.name
+    texts = level_texts(view)
+    if len(texts) not in (1, 2) or view.other_shares[OVERALL]:
+        example = Option("outcome", {name: texts[0] if texts else "..."})
+        fault = f"The outcome {name!r} is not one of two common levels."
+        raise ValueError(Message(fault, " Name one, as in ", example, "."))
+    codes = [code for code, text in enumerate(texts) if text.lower() in YES]
+    if not codes:
+        codes = list(range(len(texts)))
+    return min(codes, key=lambda code: view.shares[OVERALL, code])

@@ -12,6 +12,7 @@ from ..features.views import Figures, LevelView, NumberView, View
 from ..model.model import Model
 from ..solver.centres import centres, costs_by_column, moments
 from ..solver.kernels.arrays import Totals
+from ..table.column import Reason
 
 PROFILE_COLUMNS = [
     "cluster",
@@ -89,6 +90,15 @@ def views(model: Model) -> list[View]:
         for column, clusters in zip(objective.described_columns, model.held_back.T, strict=True):
             found[column.name] = found[column.name].without(clusters)
     return [found[name] for name in objective.schema.columns if name in found]
+
+
+def clustered_views(model: Model) -> list[View]:
+    return [view for view in views(model) if not view.column.reason]
+
+
+def varying(found: list[View]) -> list[View]:
+    """Drop the constant columns, which show the same in every cluster."""
+    return [view for view in found if view.column.reason is not Reason.CONSTANT]
 
 
 def profile(model: Model) -> pd.DataFrame:

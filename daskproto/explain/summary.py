@@ -3,93 +3,126 @@
 import textwrap
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
-from ..features.views import LevelView, NumberView
+from ..errors import for_command_line
 from ..features.words import figure, percent, value_text
 from ..model.model import Model
 from ..objective.objective import Objective
 from ..table.column import Column
 from ..table.values import printable
-from .doubts import doubts
-from .profile import views
+from .doubts import Doubt, doubts
+from .profile import clustered_views, views
+
+LINE_WIDTH = 100  # characters; it is fixed, so that a summary reads the same in a log as on any terminal
+INDENT = "  "
+ROLE_WIDTH = len("categorical: ")  # the longest, so that the lists of columns line up
+# Past these, a notebook shows only the first and the last.
+MOST_NOTEBOOK_CLUSTERS = 50
+MOST_NOTEBOOK_COLUMNS = 40
 
 
-def weight_text(weight: float) -> str:
-    return f"{weight:,.0f}" if 10 <= weight < 1e6 else f"{weight:.2g}"
+def summary(model: Model, flags: bool) -> str:
+    """Give the columns' roles, the clusters and the doubts. `flags` spells advice for the command line."""
+    objective = model.objective
+    paragraphs = [columns_text(objective.schema.columns.values())]
+    if objective.reasons:
+        paragraphs.append(reasons_text(objective))
+    paragraphs.append(f"{headline(model)}; cost {model.cost:,.6g}, gamma {objective.gamma:.4g}")
+    for cluster, (size, prototype) in enumerate(cluster_table(model).iterrows()):
+        values = wrapped(INDENT, [f"{value_text(name)}: {text}" for name, text in prototype.items()])
+        paragraphs.append(f"cluster {cluster}: {size}: {printable(model.names[cluster])}\n{values}")
+    paragraphs += [doubt_text(doubt, flags) for doubt in doubts(model, views(model))]
+    return "\n\n".join(paragraphs)
 
 
-def wrapped(title: str, items: list[str]) -> str:
-    """Fill lines with whole items."""
-    text = ", ".join(item.replace(" ", "\0") for item in items)
-    wrapper = textwrap.TextWrapper(
-        100, title, " " * len(title), break_long_words=False, break_on_hyphens=False
-    )
-    return wrapper.fill(text).replace("\0", " ")
-
-
-def columns_text(columns: Iterable[Column]) -> str:
-    by_role: dict[str, list[str]] = {"numeric": [], "categorical": [], "ignored": []}
-    for column in columns:
-        by_role[column.role].append(printable(column.name) + (f" ({column.reason})" if column.reason else ""))
-    return "\n".join(wrapped(f"{role + ':':13}", names) for role, names in by_role.items() if names)
+def clusters_html(model: Model) -> str:
+    # The names and sizes need no heading, and a column of the user's may be without one too.
+    table = cluster_table(model).reset_index(names="", allow_duplicates=True)
+    table.insert(0, "", [printable(name) for name in model.names], allow_duplicates=True)
+    table = table.rename_axis(columns="cluster")
+    html = table.to_html(max_rows=MOST_NOTEBOOK_CLUSTERS, max_cols=MOST_NOTEBOOK_COLUMNS)
+    return f"<p><b>KPrototypes</b>: {headline(model)}</p>{html}"
 
 
 def cluster_table(model: Model) -> pd.DataFrame:
-    """Give each cluster's size and prototype as text, with the share of every mode."""
-    frame, sizes, table = model.frame(), model.sizes, {}
-    for view in (each for each in views(model) if not each.column.reason):
+    """Give each cluster's prototype as text, with the cluster's size as the index."""
+    prototypes = model.frame()
+    alias = model.objective.schema.alias
+    texts = {}
+    for view in clustered_views(model):
         name = view.column.name
-        if isinstance(view, LevelView):
-            table[name] = [view.mode_text(cluster) for cluster in range(len(sizes))]
-        elif isinstance(view, NumberView):
-            table[name] = [
-                value_text(value, view.spreads[-1]) for value in frame[model.objective.schema.alias(name)]
-            ]
-    shares = sizes / sizes.sum()
-    return pd.DataFrame(
-        table, [f"{rows_text(model, at)} ({percent(share)})" for at, share in enumerate(shares)]
-    )
+        texts[name] = view.prototype_texts(prototypes[alias(name)])
+    shares = model.sizes / model.sizes.sum()
+    sizes = [f"{rows_text(model, cluster)} ({percent(share)})" for cluster, share in enumerate(shares)]
+    return pd.DataFrame(texts, index=sizes)
+
+
+def headline(model: Model) -> str:
+    return f"{counted(model.prototypes.k, 'cluster')} of {rows_text(model)}"
 
 
 def rows_text(model: Model, cluster: int | None = None) -> str:
     """Say how many rows a cluster has, or the whole table, and what they weigh if that differs."""
-    chosen = slice(None) if cluster is None else cluster
-    n_rows = int(np.sum(model.tally.totals.members[chosen]))
+    if cluster is None:
+        n_rows = model.n_rows
+        weight = model.sizes.sum()
+    else:
+        n_rows = int(model.tally.totals.members[cluster])
+        weight = model.sizes[cluster]
     rows = "1 row" if n_rows == 1 else f"{n_rows:,} rows"
-    return f"{rows}, weighted to {figure(np.sum(model.sizes[chosen]))}" if model.weighted else rows
+    return f"{rows}, weighted to {figure(weight)}" if model.weighted else rows
 
 
-def headline(model: Model) -> str:
-    k = model.prototypes.k
-    return f"{k} cluster{'s' if k > 1 else ''} of {rows_text(model)}"
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def columns_text(columns: Iterable[Column]) -> str:
+    """List the columns by role, each ignored one with its reason."""
+    by_role: dict[str, list[str]] = {"numeric": [], "categorical": [], "ignored": []}
+    for column in columns:
+        text = printable(column.name)
+        if column.reason:
+            text += f" ({column.reason})"
+        by_role[column.role].append(text)
+    return "\n".join(wrapped(f"{role}:".ljust(ROLE_WIDTH), texts) for role, texts in by_role.items() if texts)
 
 
 def reasons_text(objective: Objective) -> str:
     """List the columns that were compressed or reweighted, by reason, each with its weight."""
     by_reason: dict[str, list[str]] = {}
     for name, reasons in objective.reasons.items():
+        text = f"{printable(name)} (×{weight_text(objective.weights[name])})"
         for reason in reasons:
-            by_reason.setdefault(reason, []).append(
-                f"{printable(name)} (×{weight_text(objective.weights[name])})"
-            )
-    return "\n".join(f"{printable(reason)}:\n{wrapped('  ', names)}" for reason, names in by_reason.items())
+            by_reason.setdefault(reason, []).append(text)
+    return "\n".join(f"{printable(reason)}:\n{wrapped(INDENT, texts)}" for reason, texts in by_reason.items())
 
 
-def summary(model: Model, flags: bool) -> str:
-    parts = [columns_text(model.objective.schema.columns.values())]
-    if model.objective.reasons:
-        parts.append(reasons_text(model.objective))
-    parts.append(f"{headline(model)}; cost {model.cost:,.6g}, gamma {model.objective.gamma:.4g}")
-    for cluster, (size, row) in enumerate(cluster_table(model).iterrows()):
-        values = wrapped("  ", [f"{value_text(name)}: {text}" for name, text in row.items()])
-        parts.append(f"cluster {cluster}: {size}: {printable(model.names[cluster])}\n{values}")
-    parts += [doubt.text(flags) for doubt in doubts(model, views(model))]
-    return "\n\n".join(parts)
+def weight_text(weight: float) -> str:
+    """Write a weight with two digits, or whole where two digits would need an exponent, up to a million."""
+    return f"{weight:,.0f}" if 10 <= weight < 1e6 else f"{weight:.2g}"
 
 
-def clusters_html(model: Model) -> str:
-    table = cluster_table(model).reset_index(names="", allow_duplicates=True).rename_axis(columns="cluster")
-    table.insert(0, "", list(map(printable, model.names)), allow_duplicates=True)
-    return f"<p><b>KPrototypes</b>: {headline(model)}</p>{table.to_html(max_rows=50, max_cols=40)}"
+def doubt_text(doubt: Doubt, flags: bool) -> str:
+    """The advice stays on one line, so that it can be copied."""
+    seen = textwrap.fill(
+        printable(doubt.seen), LINE_WIDTH, initial_indent="doubt: ", subsequent_indent=INDENT
+    )
+    advice = for_command_line(doubt.advice) if flags else doubt.advice
+    return f"{seen}\n{INDENT}{printable(advice)}"
+
+
+def wrapped(title: str, items: list[str]) -> str:
+    """Fill lines with whole items, which line up after the title."""
+    # textwrap breaks at any space, so those within an item are hidden from it. No printable text has a NUL.
+    text = ", ".join(item.replace(" ", "\0") for item in items)
+    lines = textwrap.fill(
+        text,
+        LINE_WIDTH,
+        initial_indent=title,
+        subsequent_indent=" " * len(title),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return lines.replace("\0", " ")

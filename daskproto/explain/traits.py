@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..features.views import View
+from ..features.views import LevelView, View
 from ..model.model import Model
-from ..table.column import Usage
 
 NOTABLE = 0.3  # in standard deviations, or twice a difference in share
 ONE_FACT = 0.75  # the correlation past which two traits say the same
-MOST_TRAITS = 5
+MOST_TRAITS = 5  # one more than a card has room for, since one may be the report's outcome
 MOST_CONSIDERED = 6 * MOST_TRAITS  # columns; correlating more would be slow on a wide table
 LEFT_OUT_MERIT = 0.6  # a column that did not form the clusters has to be clearly stronger to come first
 
@@ -35,7 +34,7 @@ class Traits:
     def __init__(self, model: Model, found: list[View]) -> None:
         self.model = model
         self.views = {view.column.name: view for view in found}
-        columns = [view.column for view in found if view.column.usage is Usage.CATEGORICAL]
+        columns = [view.column for view in found if isinstance(view, LevelView)]
         uses = Counter(level for column in columns for level in column.levels or ())
         self.shared_levels = {level for level, count in uses.items() if count > 1}
 

@@ -7,7 +7,7 @@ Arrays here have an entry for each cluster, and then one for the whole table.
 
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -19,6 +19,8 @@ from ..arrays import Array, Floats, Mask
 from ..table.column import Column
 from ..table.values import Kind, shown
 from .words import NO_FIGURE, brief, figure, percent, shortened, value_text
+
+OVERALL = -1  # the whole table's entry
 
 # The most characters for each part of a card or a cluster's name.
 LONGEST_COLUMN_ON_CARD = 56
@@ -49,6 +51,8 @@ class Trait(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class View(ABC):
+    on_a_line: ClassVar[bool] = False  # whether values are above or below each other, and have percentiles
+
     column: Column
     sampled: Array | None  # the sample's values or codes, if the model has a sample
 
@@ -67,6 +71,26 @@ class View(ABC):
     @abstractmethod
     def text(self, value: Any) -> str:
         """Write one value or code."""
+
+    def sampled_text(self, row: int) -> str:
+        assert self.sampled is not None
+        return self.text(self.sampled[row])
+
+    @abstractmethod
+    def typical_text(self, cluster: int) -> str:
+        """Write a cluster's mean, or its commonest level with that level's share."""
+
+    @abstractmethod
+    def compared_text(self, cluster: int) -> str:
+        """Write the same, with whatever `overall_text` cannot give to compare it with."""
+
+    @abstractmethod
+    def overall_text(self) -> str:
+        """Write the whole table's figure, if there is one that every cluster compares with."""
+
+    @abstractmethod
+    def prototype_texts(self, values: Iterable[Any]) -> list[str]:
+        """Write each cluster's prototype, whose `values` are in the table's own type."""
 
     @abstractmethod
     def distances(self) -> Floats:
@@ -101,7 +125,7 @@ class View(ABC):
 class NumberView(View):
     """Dates are in seconds, and ordered levels are ranks."""
 
-    on_a_line: ClassVar[bool] = True  # whether values are above or below each other, and have percentiles
+    on_a_line: ClassVar[bool] = True
 
     means: Floats
     spreads: Floats
@@ -114,6 +138,10 @@ class NumberView(View):
         return self.missing
 
     @property
+    def is_date(self) -> bool:
+        return self.column.kind is Kind.DATE
+
+    @property
     def sampled_amounts(self) -> Floats:
         """The sampled values, where those were typed as numbers and so might be codes."""
         if self.sampled is None or self.column.kind is not Kind.NUMBER or self.column.ordered:
@@ -124,7 +152,19 @@ class NumberView(View):
         if np.isnan(value):
             return figure(value)
         (typed,) = self.column.show_numbers(np.array([value]))
-        return value_text(typed, self.spreads[-1])
+        return value_text(typed, self.spreads[OVERALL])
+
+    def typical_text(self, cluster: int) -> str:
+        return self.text(self.means[cluster])
+
+    def compared_text(self, cluster: int) -> str:
+        return self.typical_text(cluster)
+
+    def overall_text(self) -> str:
+        return self.text(self.means[OVERALL])
+
+    def prototype_texts(self, values: Iterable[Any]) -> list[str]:
+        return [value_text(value, self.spreads[OVERALL]) for value in values]
 
     def gap(self, old: float, new: float) -> float:
         return new - old
@@ -133,26 +173,26 @@ class NumberView(View):
         return self.departures
 
     def _excess_missing(self) -> Floats:
-        return SHARE_IN_DEVIATIONS * (self.missing[:-1] - self.missing[-1])
+        return SHARE_IN_DEVIATIONS * (self.missing[:-1] - self.missing[OVERALL])
 
     def strengths(self) -> Floats:
         return np.fmax(np.abs(self.departures), self._excess_missing())
 
     def trait(self, cluster: int, shared_levels: Collection[Any]) -> Trait:
         if self._excess_missing()[cluster] > abs(self.departures[cluster]):
-            figures = f"{percent(self.missing[cluster])} vs {percent(self.missing[-1])}"
+            figures = f"{percent(self.missing[cluster])} vs {percent(self.missing[OVERALL])}"
             return Trait(f"{self.long_name} is often missing", figures, f"no {self.short_name}")
         return self.value_trait(cluster)
 
     def value_trait(self, cluster: int) -> Trait:
-        figures = f"{self.text(self.means[cluster])} vs {self.text(self.means[-1])}"
+        figures = f"{self.typical_text(cluster)} vs {self.overall_text()}"
         return Trait(f"{self._direction(cluster)} {self.long_name}", figures, self.name_part(cluster))
 
     def name_part(self, cluster: int) -> str:
         return f"{self._direction(cluster)} {self.short_name}"
 
     def _direction(self, cluster: int) -> str:
-        below, above = ("early", "late") if self.column.kind is Kind.DATE else ("low", "high")
+        below, above = ("early", "late") if self.is_date else ("low", "high")
         departure = self.departures[cluster]
         direction = above if departure > 0 else below
         return f"very {direction}" if abs(departure) > VERY_FAR else direction
@@ -170,7 +210,7 @@ class NumberView(View):
     def move_from(self, before: Self, cluster: int) -> tuple[float, str]:
         old = before.means[cluster]
         new = self.means[cluster]
-        deviations = abs(self.gap(old, new)) / (before.spreads[-1] or 1)
+        deviations = abs(self.gap(old, new)) / (before.spreads[OVERALL] or 1)
         words = f"{self.column.name} was {before.text(old)}, now {self.text(new)}"
         return float(np.nan_to_num(deviations)), words
 
@@ -205,6 +245,10 @@ class LevelView(View):
         return self.shares[:, self.column.missing_code]
 
     @property
+    def has_figures(self) -> Mask:
+        return np.any(self.shares, axis=1)
+
+    @property
     def other_shares(self) -> Floats:
         """The shares of the levels that the model does not name."""
         return self.shares[:, self.column.unseen_code]
@@ -218,28 +262,41 @@ class LevelView(View):
         (level,) = self.column.show_levels(np.array([value]))
         return f"{level:.15g}" if isinstance(level, float) else value_text(level)
 
-    def mode_text(self, cluster: int) -> str:
+    def typical_text(self, cluster: int) -> str:
         mode = int(self.shares[cluster].argmax())
         share = self.shares[cluster, mode]
         return f"{self.text(mode)} {percent(share)}" if share else NO_FIGURE
 
+    def compared_text(self, cluster: int) -> str:
+        if not self.shares[cluster].any():
+            return NO_FIGURE
+        mode = self.shares[cluster].argmax()
+        return f"{self.typical_text(cluster)} vs {percent(self.shares[OVERALL, mode])}"
+
+    def overall_text(self) -> str:
+        """There is none, since each cluster has its own commonest level."""
+        return ""
+
+    def prototype_texts(self, values: Iterable[Any]) -> list[str]:
+        """A prototype's level is its cluster's commonest, which says more with its share."""
+        return [self.typical_text(cluster) for cluster, _ in enumerate(values)]
+
     def distances(self) -> Floats:
         """Each row that would have to change its level is counted where it leaves and where it arrives."""
-        has_figures = self.shares[:-1].any(axis=1)
-        return has_figures * np.abs(self.shares[:-1] - self.shares[-1]).sum(axis=1) / 2
+        return self.has_figures[:-1] * np.abs(self.shares[:-1] - self.shares[OVERALL]).sum(axis=1) / 2
 
     def strengths(self) -> Floats:
-        return SHARE_IN_DEVIATIONS * (self.named_shares[:-1] - self.named_shares[-1]).max(axis=1)
+        return SHARE_IN_DEVIATIONS * (self.named_shares[:-1] - self.named_shares[OVERALL]).max(axis=1)
 
     def marked_level(self, cluster: int) -> int:
         """Give the code whose share most exceeds the table's."""
-        return int((self.named_shares[cluster] - self.named_shares[-1]).argmax())
+        return int((self.named_shares[cluster] - self.named_shares[OVERALL]).argmax())
 
     def trait(self, cluster: int, shared_levels: Collection[Any]) -> Trait:
         code = self.marked_level(cluster)
         share = self.shares[cluster, code]
         level = self.text(code)
-        figures = f"{percent(share)} vs {percent(self.shares[-1, code])}"
+        figures = f"{percent(share)} vs {percent(self.shares[OVERALL, code])}"
         name_part = self._name_part(code, shared_levels)
         if share < 0.5:
             return Trait(f"{self.long_name} is more often {level}", figures, f"often {name_part}")
@@ -282,7 +339,7 @@ class LevelView(View):
 
     def profile_rows(self) -> dict[str, Any]:
         shares = self.shares[:-1]
-        overall = self.shares[-1]
+        overall = self.shares[OVERALL]
         many_levels = len(self.column.levels or ()) > MOST_LISTED_LEVELS
         clusters, codes = np.nonzero(shares if many_levels else np.broadcast_to(overall, shares.shape))
         shares = np.where(shares.any(axis=1, keepdims=True), shares, np.nan)

@@ -1,3 +1,4 @@
+import html
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,9 @@ def test_following_the_advice_cures_the_doubt(make, frame, words):
     [doubt] = doubts_of(model, words)
     model.report("report.html")
     assert words in Path("report.html").read_text()
-    advice = {doubt.option: doubt.value}
-    cured = model.fit(frame, **advice) if doubt.option == "missing" else model.set_params(**advice).fit(frame)
+    [option] = doubt.advice.options
+    advice = {option.name: option.value}
+    cured = model.fit(frame, **advice) if option.name == "missing" else model.set_params(**advice).fit(frame)
     assert not doubts_of(cured, words)
 
 
@@ -64,3 +66,10 @@ def test_advice_is_in_the_syntax_of_the_interface(capsys):
     assert main(["cluster", "table.csv", "-k", "3"]) == 0
     assert "--categorical 'my branch'" in capsys.readouterr().out
     assert "categorical=['my branch']" in dp.KPrototypes(3).fit("table.csv").summary()
+
+
+def test_the_report_spells_advice_both_ways():
+    frame = CLEAR.assign(**{"my branch": np.arange(3000) % 4})
+    dp.KPrototypes(3, random_state=0).fit(frame).report("report.html")
+    page = html.unescape(Path("report.html").read_text(encoding="utf-8"))
+    assert "pass categorical=['my branch'] or --categorical 'my branch'<" in page

@@ -1,3 +1,4 @@
+import doctest
 import shutil
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 import daskproto as dp
 from daskproto.cli import main
+from daskproto.explain import drift as drift_module
 from tests.tables import ROOT
 
 
@@ -142,3 +144,8 @@ def test_a_few_values_in_another_unit_are_flagged(objective, column):
     frame.loc[::25, column] *= 1e6
     found = fitted(20_000, objective).drift(frame)
     assert flagged(found) == [column] and "far outside the fit's range" in repr(found)
+
+
+def test_the_example_of_drift_runs():
+    found = doctest.testmod(drift_module)
+    assert found.attempted and not found.failed

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from html import unescape
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import pandas as pd
 import pytest
 
 import daskproto as dp
+from daskproto.errors import for_command_line
 from tests import naive
 from tests.tables import blobs
 
@@ -173,6 +176,25 @@ def test_an_outcome_must_be_one_figure():
     for outcome, message in ("c0", "Name one"), ({"c0": "x"}, "no level 'x'"), ("bougt", "mean 'bought'"):
         with pytest.raises(ValueError, match=message):
             page(model, outcome=outcome)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "advice"), [("c0", r"as in --outcome c0=\w+\.$"), ({"spend": 1}, r"Pass --outcome spend\.$")]
+)
+def test_advice_on_an_outcome_has_a_flag_for_the_command_line(outcome, advice):
+    with pytest.raises(ValueError) as raised:
+        page(dp.KPrototypes(3).fit(SALES), outcome=outcome)
+    assert re.search(advice, for_command_line(raised.value))
+
+
+def test_libraries_for_drawing_load_only_when_needed():
+    code = """
+import sys, daskproto.estimator
+assert "matplotlib" not in sys.modules
+import daskproto.explain.plots
+assert "daskproto.explain.report" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_traits_say_no_fact_twice_and_mark_what_is_left_out():

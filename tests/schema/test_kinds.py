@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import daskproto as dp
 from daskproto.cli import main
-from daskproto.explain.charts import draw_sample
+from daskproto.explain.report.pictures import sample_figure
 from tests.tables import assert_same_model, blobs
 
 LIKERT = ["Strongly disagree", "Disagree", "Neither, really", "Agree", "Strongly agree"]
@@ -151,7 +151,7 @@ def test_maps_have_north_up_and_cross_the_date_line():
     frame = towns(500, 0)
     for parameters in {"location": PLACE}, {"coordinates": PLACE}, {"coordinates": PLACE[::-1]}:
         model = fit(frame, **parameters)._model
-        across, up = draw_sample(model, model.sample).axes[0].collections[0].get_offsets().T
+        across, up = sample_figure(model, model.sample).axes[0].collections[0].get_offsets().T
         np.testing.assert_allclose(up, frame["lat"])
         assert np.ptp(across) < 40 or "coordinates" in parameters
 
