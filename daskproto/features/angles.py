@@ -9,9 +9,10 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..solver.kernels.angles import ERROR
+from ..table.column import Column
 from ..table.distribution import Distribution
 from .measurements import Clipping, Measurements, SampledColumns
-from .numeric import NumericFeature, root_of
+from .numeric import NumericFeature, root_of, scaling_from_json
 from .protocol import Centres, Dimension
 from .views import Figures, NumberView
 
@@ -105,6 +106,11 @@ class AngularFeature(NumericFeature):
     def decode_centres(self, centres: Centres) -> dict[str, Any]:
         pairs = zip(self.columns, self.decode(centres.means), strict=True)
         return {column.name: column.show_numbers(values) for column, values in pairs}
+
+    @classmethod
+    def from_json(cls, columns: tuple[Column, ...], saved: dict[str, Any]) -> Self:
+        shape = {name: float(value) for name, value in saved["shape"].items()}
+        return cls(columns=columns, scaling=scaling_from_json(saved), **shape).checked()
 
     def angle_views(self, figures: Figures) -> list[AngleView]:
         """Describe each column by its mean direction, and by the chord from there."""

@@ -17,7 +17,6 @@ from ..table.schema import Schema
 from ..table.values import Kind
 from .angles import AngleView, AngularFeature, cos_range, sin_range
 from .measurements import Binned, Measurements, quartile_bins
-from .numeric import scaling_from_json
 from .protocol import Declaration, Sql, SqlWriter
 from .views import Figures, Trait, View
 
@@ -145,11 +144,6 @@ class Cyclic(AngularFeature):
     def to_json(self) -> dict[str, Any]:
         shape = {"period": self.period, "origin": self.origin, "start": self.start}
         return {"shape": shape, "dimensions": self.scaling}
-
-    @classmethod
-    def from_json(cls, columns: tuple[Column, ...], saved: dict[str, Any]) -> Self:
-        shape = {name: float(value) for name, value in saved["shape"].items()}
-        return cls(columns=columns, scaling=scaling_from_json(saved), **shape).checked()
 
     def outputs_in_sql(self, writer: SqlWriter, *values: Sql) -> list[Sql]:
         angle = writer.scaled(values[0], self.origin, 1 / self.radian)
