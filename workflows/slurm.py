@@ -8,6 +8,7 @@ If it is stopped, run it again: it keeps the store, and resumes the fit from its
 import argparse
 import signal
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import dask
@@ -16,24 +17,28 @@ from distributed import Client
 
 import daskproto as dp
 
+# Workers retire a little early, and not all at once, so that they can hand their results to the others.
+RETIRE_AT = 0.8  # of the wall time
+RETIRE_STAGGER = 0.1  # of the wall time, either way
+DASHBOARD = "127.0.0.1:0"  # any free port on loopback; by default a dashboard listens on every interface
+DASK_SETTINGS = {
+    # A task that was running when a worker's time ran out is not to blame for it.
+    "distributed.scheduler.allowed-failures": 20,
+    # A job that has ended does not come back, so it can be replaced at once.
+    "distributed.deploy.lost-worker-timeout": "2s",
+}
 
-def seconds(walltime: str) -> int:
-    """Read [D-]HH:MM:SS."""
-    days, _, clock = walltime.rpartition("-")
-    hours, minutes, rest = map(int, clock.split(":"))
-    return ((int(days or 0) * 24 + hours) * 60 + minutes) * 60 + rest
 
-
-def parse() -> argparse.Namespace:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("input", help="Parquet or CSV: a file, folder or pattern")
-    parser.add_argument("-k", type=int, default=8, help="the number of clusters")
+    parser.add_argument("-k", type=int, default=8, help="the number of clusters (8)")
     parser.add_argument("-o", "--output", type=Path, required=True, help="a folder for this input and k")
     parser.add_argument("--key", help="a column that identifies a row")
-    parser.add_argument("--queue")
-    parser.add_argument("--account")
+    parser.add_argument("--queue", help="the partition to submit the jobs to")
+    parser.add_argument("--account", help="the account to charge them to")
     parser.add_argument("--jobs", type=int, default=2, help="jobs to keep running (2)")
     parser.add_argument("--cores", type=int, default=2, help="cores to a job (2)")
     parser.add_argument("--memory", default="2GB", help="memory to a job (2GB)")
@@ -43,32 +48,33 @@ def parse() -> argparse.Namespace:
     )
     options = parser.parse_args()
     try:
-        options.lifetime = seconds(options.walltime)
+        options.wall_seconds = in_seconds(options.walltime)
     except ValueError:
         parser.error("--walltime must look like 01:30:00")
     return options
 
 
-def main() -> None:
-    options = parse()
-    output = options.output.resolve()
-    stops = [signal.SIGINT, signal.SIGTERM]
+def in_seconds(walltime: str) -> float:
+    """Read [D-]HH:MM:SS."""
+    days, _, clock = walltime.rpartition("-")
+    hours, minutes, seconds = clock.split(":")
+    duration = timedelta(hours=int(hours), minutes=int(minutes), seconds=int(seconds))
+    if days:
+        duration += timedelta(days=int(days))
+    return duration.total_seconds()
+
+
+def treat_signals_as_ctrl_c() -> None:
+    """Let every request to stop leave through the `with` in `main`, which cancels the jobs."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks to outlive the terminal
-        stops.append(signal.SIGHUP)
-    for stop in stops:  # leave through `with`, which cancels the jobs
-        signal.signal(stop, signal.default_int_handler)
-    # A task that was running when a worker's time ran out is not to blame for it.
-    dask.config.set(
-        {"distributed.scheduler.allowed-failures": 20, "distributed.deploy.lost-worker-timeout": "2s"}
-    )
-    # Workers retire a little early, and not all at once, handing their results to the others.
-    lifetime = [
-        "--lifetime",
-        f"{0.8 * options.lifetime:.0f}s",
-        "--lifetime-stagger",
-        f"{0.1 * options.lifetime:.0f}s",
-    ]
-    cluster = SLURMCluster(
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+
+def slurm_cluster(options: argparse.Namespace, log_folder: Path) -> SLURMCluster:
+    """Start a scheduler that submits one worker to a job. Your site's own settings go here."""
+    return SLURMCluster(
         queue=options.queue,
         account=options.account,
         cores=options.cores,
@@ -77,30 +83,46 @@ def main() -> None:
         walltime=options.walltime,
         interface=options.interface,
         job_name="daskproto",
-        log_directory=str(output / "logs"),
-        worker_extra_args=[*lifetime, "--dashboard-address", "127.0.0.1:0"],
-        scheduler_options={"dashboard_address": "127.0.0.1:0"},
+        log_directory=str(log_folder),
+        worker_extra_args=[
+            "--lifetime",
+            f"{RETIRE_AT * options.wall_seconds:.0f}s",
+            "--lifetime-stagger",
+            f"{RETIRE_STAGGER * options.wall_seconds:.0f}s",
+            "--dashboard-address",
+            DASHBOARD,
+        ],
+        scheduler_options={"dashboard_address": DASHBOARD},
     )
-    with cluster, Client(cluster) as client:
-        cluster.adapt(minimum_jobs=options.jobs, maximum_jobs=options.jobs)  # replaces jobs that end
-        print(
-            f"Dashboard: {client.dashboard_link}\nWaiting for a worker on interface {options.interface}.",
-            flush=True,
-        )
-        client.wait_for_workers(1)  # the rest join as they arrive
 
-        path = output / "table.zarr"
-        if path.exists():
-            print(f"Using the store in {path}. Delete {output} to start afresh.")
-        store = (
-            dp.open_store(path)
-            if path.exists()
-            else dp.ingest(options.input, path, key=options.key, progress=True)
-        )
-        model = dp.KPrototypes(
-            options.k, checkpoint=output / "checkpoint", progress=True, random_state=0
-        ).fit(store)
-        model.write_labels(store, output / "labels.parquet")
+
+def fit_and_label(options: argparse.Namespace, output: Path) -> dp.KPrototypes:
+    """Do the work that needs the workers. What an earlier run finished is not done again."""
+    store_path = output / "table.zarr"
+    if store_path.exists():
+        print(f"Using the store in {store_path}. Delete {output} to start afresh.")
+        store = dp.open_store(store_path)
+    else:
+        store = dp.ingest(options.input, store_path, key=options.key, progress=True)
+    model = dp.KPrototypes(options.k, checkpoint=output / "checkpoint", progress=True, random_state=0)
+    model.fit(store)
+    model.write_labels(store, output / "labels.parquet")
+    return model
+
+
+def main() -> None:
+    options = parse_options()
+    output = options.output.resolve()  # the jobs may start in another folder
+    treat_signals_as_ctrl_c()
+    dask.config.set(DASK_SETTINGS)
+
+    with slurm_cluster(options, output / "logs") as cluster, Client(cluster) as client:
+        cluster.adapt(minimum_jobs=options.jobs, maximum_jobs=options.jobs)  # replaces jobs that end
+        print(f"Dashboard: {client.dashboard_link}")
+        print(f"Waiting for a worker on interface {options.interface}.", flush=True)
+        client.wait_for_workers(1)  # the rest join as they arrive
+        model = fit_and_label(options, output)
+
     model.report(output / "report.html")
     model.save(output / "model.json")
     print(model.prototypes_.assign(rows=model.sizes_))
