@@ -13,7 +13,8 @@ BENCHMARKS = {
     for function in module.BENCHMARKS
 }
 
-if __name__ == "__main__":
+
+def parse_options() -> argparse.Namespace:
     listing = "\n".join(f"  {name:16}{function.__doc__}" for name, function in BENCHMARKS.items())
     parser = argparse.ArgumentParser(epilog=listing, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="+", choices=BENCHMARKS, metavar="NAME")
@@ -21,9 +22,19 @@ if __name__ == "__main__":
     parser.add_argument("--release", type=Path, help="a checkout of another release, to compare with")
     parser.add_argument("--size", type=float, default=1.0, help="a factor on every generated table's rows")
     parser.add_argument("--figures", type=Path, default=Path("docs/images"), help="where charts go")
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
+    # Notices and warnings, ours and the peers', would bury the results.
     logging.getLogger("daskproto").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     for name in options.names:
-        print(f"\n## {name}: {BENCHMARKS[name].__doc__}\n")
-        BENCHMARKS[name](options)
+        benchmark = BENCHMARKS[name]
+        print(f"\n## {name}: {benchmark.__doc__}\n")
+        benchmark(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -8,63 +8,80 @@ from contextlib import contextmanager
 from pathlib import Path
 from shutil import disk_usage
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 import daskproto as dp
 
+from .workloads import planted
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+Work = Callable[[], Any]
+Row = dict[str, Any]  # of a table of results, by heading
+Name = TypeVar("Name")
+
+
+class Timed(NamedTuple):
+    seconds: float
+    result: Any
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def timed(work: Work) -> Timed:
     start = time.perf_counter()
     result = work()
-    return time.perf_counter() - start, result
+    return Timed(time.perf_counter() - start, result)
 
 
-def best(work: Callable[[], Any], repeats: int = 3) -> float:
-    return min(timed(work)[0] for _ in range(repeats))
+def best(work: Work, repeats: int = 3) -> float:
+    """Give the least seconds of several runs, since noise only ever adds to them."""
+    return min(timed(work).seconds for _ in range(repeats))
 
 
-def race(works: Mapping[Any, Callable[[], Any]], repeats: int = 3) -> dict[Any, float]:
+def race(works: Mapping[Name, Work], repeats: int = 3) -> dict[Name, float]:
     """Give each one's best time, taking turns so that a noisy spell hits all alike."""
-    rounds = [{name: timed(work)[0] for name, work in works.items()} for _ in range(repeats)]
-    return {name: min(times[name] for times in rounds) for name in works}
+    times: dict[Name, list[float]] = {name: [] for name in works}
+    for _ in range(repeats):
+        for name, work in works.items():
+            times[name].append(timed(work).seconds)
+    return {name: min(seconds) for name, seconds in times.items()}
 
 
 def warm_up() -> None:
     """Compile or load every kernel."""
-    from .workloads import planted
-
-    frame = planted(20_000, 2, 2)
-    with scratch(0) as folder:
+    frame = planted(20_000, n_numbers=2, n_categories=2)
+    chunk_rows = 8192  # several chunks, so that their summaries are merged too
+    with scratch(gigabytes=0) as folder:
         for pruning in ("triangle", "bitmap"):
-            model = dp.KPrototypes(5, pruning=pruning).fit(
-                dp.ingest(frame, folder / pruning, chunk_rows=8192)
-            )
+            store = dp.ingest(frame, folder / pruning, chunk_rows=chunk_rows)
+            model = dp.KPrototypes(5, pruning=pruning).fit(store)
     dp.silhouette_score(model, frame)
-    dp.KPrototypes(100, n_init=1, chunk_rows=8192).fit(frame)
+    dp.KPrototypes(100, n_init=1, chunk_rows=chunk_rows).fit(frame)
 
 
-def in_new_process(code: str, before: str = "") -> tuple[float, float]:
-    """Run Python code with `dp` imported, and give its seconds and the process's peak GB."""
+def in_new_process(code: str, before: str = "") -> Usage:
+    """Run Python code with `dp` imported. What runs `before` it counts in the peak, but is not timed."""
     script = f"""
 import time, daskproto as dp
-dp.KPrototypes, dp.ingest
+dp.KPrototypes, dp.ingest  # imported on first use, which is not to be timed
 {before}
 start = time.perf_counter()
 {code}
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
 print(time.perf_counter() - start, int(peak.split()[1]) * 1024 / 1e9)
 """
-    output = subprocess.run(
-        [sys.executable, "-c", script], check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
-    seconds, peak = map(float, output.split()[-2:])
-    return seconds, peak
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    *_, seconds, peak_gb = output.split()  # after whatever the code prints
+    return Usage(float(seconds), float(peak_gb))
 
 
 @contextmanager
 def scratch(gigabytes: float) -> Iterator[Path]:
+    """Give a temporary folder, or stop if its disk has less than this free."""
     with TemporaryDirectory(prefix="daskproto-benchmark-") as folder:
         if disk_usage(folder).free < gigabytes * 1e9:
             raise SystemExit(
@@ -73,18 +90,28 @@ def scratch(gigabytes: float) -> Iterator[Path]:
         yield Path(folder)
 
 
-def show(rows: list[dict[str, Any]]) -> pd.DataFrame:
+def rounded(number: float) -> str:
+    if abs(number) >= 1000:  # where three digits would need an exponent
+        return f"{number:,.0f}"
+    return f"{number:.3g}"
+
+
+def show(rows: list[Row]) -> pd.DataFrame:
+    """Print results as a table, and give that table."""
     frame = pd.DataFrame(rows)
-    print(
-        frame.to_string(
-            index=False, na_rep="", float_format=lambda x: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.3g}"
-        ),
-        end="\n\n",
-    )
+    print(frame.to_string(index=False, na_rep="", float_format=rounded), end="\n\n")
     return frame
 
 
 def target(what: str, value: float, at_least: float | None = None, at_most: float | None = None) -> None:
-    met = value >= at_least if at_least is not None else at_most is not None and value <= at_most
-    goal = f"at least {at_least:g}" if at_least is not None else f"at most {at_most:g}"
-    print(f"{'met   ' if met else 'MISSED'} {what}: {value:,.4g} ({goal})", flush=True)
+    """Print whether a figure meets its goal, which is one of `at_least` and `at_most`."""
+    if at_least is not None:
+        met = value >= at_least
+        goal = f"at least {at_least:g}"
+    elif at_most is not None:
+        met = value <= at_most
+        goal = f"at most {at_most:g}"
+    else:
+        raise TypeError("A target needs at_least or at_most.")
+    verdict = "met" if met else "MISSED"
+    print(f"{verdict:6} {what}: {value:,.4g} ({goal})", flush=True)

@@ -12,9 +12,10 @@ from sklearn.metrics import adjusted_rand_score
 import daskproto as dp
 
 from . import peers
-from .measuring import race, show, target, warm_up
-from .workloads import kinds, planted, public, public_roles
+from .measuring import Row, Work, race, show, target, warm_up
+from .workloads import Labelled, kinds, planted, public, public_roles
 
+# Jia and Song's method, and the plain k-prototypes that they compare it with.
 WKPCA: dict[str, Any] = {
     "objective": "classic",
     "dissimilarity": "hybrid",
@@ -30,7 +31,7 @@ PLAIN: dict[str, Any] = {
     "init": "random",
     "strategy": "lloyd",
 }
-MARGINS = {  # in points, as Jia and Song report them
+MARGINS = {  # WKPCA's lead in accuracy, in points, as they report it
     "bank_additional_full.parquet": 9.43,
     "zoo.csv": 11.88,
     "heart_cleveland.csv": 10.35,
@@ -39,11 +40,12 @@ MARGINS = {  # in points, as Jia and Song report them
 }
 
 
-def labelled(options: Namespace, name: str, most: int) -> tuple[pd.DataFrame, pd.Series]:
+def labelled(options: Namespace, name: str, most_rows: int) -> Labelled:
+    """Give a sample of a public table, without the columns that are constant in it."""
     frame, classes = public(options.data, name)
-    assert classes is not None
-    frame = frame.sample(most, random_state=0) if len(frame) > most else frame
-    return frame.loc[:, frame.nunique() > 1], classes[frame.index]
+    if len(frame) > most_rows:
+        frame = frame.sample(most_rows, random_state=0)
+    return Labelled(frame.loc[:, frame.nunique() > 1], classes[frame.index])
 
 
 def labels_of(frame: pd.DataFrame, k: int, seed: int = 0, **params: Any) -> np.ndarray:
@@ -53,98 +55,106 @@ def labels_of(frame: pd.DataFrame, k: int, seed: int = 0, **params: Any) -> np.n
 def accuracy(classes: pd.Series, labels: np.ndarray) -> float:
     """Give the percentage of rows right under the best one-to-one match of clusters to classes."""
     overlap = pd.crosstab(classes.to_numpy(), labels).to_numpy()
-    return 100 * overlap[linear_sum_assignment(overlap, maximize=True)].sum() / len(labels)
+    match = linear_sum_assignment(overlap, maximize=True)
+    return 100 * overlap[match].sum() / len(labels)
 
 
 def wkpca(options: Namespace) -> None:
     """Accuracy of WKPCA and of plain k-prototypes (mean of 30 random starts), with k given."""
     rows = []
-    for name, margin in MARGINS.items():
-        frame, classes = labelled(options, name, 2000)
-        ours = accuracy(classes, labels_of(frame, classes.nunique(), **WKPCA))
-        plain = np.mean(
-            [accuracy(classes, labels_of(frame, classes.nunique(), seed, **PLAIN)) for seed in range(30)]
-        )
+    for name, reported in MARGINS.items():
+        frame, truth = labelled(options, name, most_rows=2000)
+        k = truth.nunique()
+        ours = accuracy(truth, labels_of(frame, k, **WKPCA))
+        plain = np.mean([accuracy(truth, labels_of(frame, k, seed, **PLAIN)) for seed in range(30)])
         rows.append(
-            {"table": name, "WKPCA": ours, "plain": plain, "margin": ours - plain, "the paper's": margin}
+            {"table": name, "WKPCA": ours, "plain": plain, "margin": ours - plain, "the paper's": reported}
         )
-    target("mean margin, points", show(rows)["margin"].mean(), at_least=8.5)
+    results = show(rows)
+    target("mean margin, points", results["margin"].mean(), at_least=8.5)
+
+
+def agreements(frame: pd.DataFrame, truth: pd.Series, seed: int) -> dict[str, float]:
+    """Give each method's adjusted Rand index against the true classes."""
+    k = truth.nunique()
+    labels = {
+        "classic": labels_of(frame, k, seed, objective="classic"),
+        "frequency": labels_of(frame, k, seed, objective="classic", dissimilarity="frequency"),
+        "WKPCA": labels_of(frame, k, seed, **WKPCA),
+        "kmodes": peers.kmodes(frame, k, gamma=None, n_init=3, seed=seed).labels_,
+        # A gamma of 2 gives the usual columns of zeros and ones.
+        "one-hot": peers.scikit_learn(peers.one_hot(frame, gamma=2), k, n_init=10, seed=seed),
+    }
+    return {method: adjusted_rand_score(truth, found) for method, found in labels.items()}
 
 
 def classes(options: Namespace) -> None:
     """Adjusted Rand index against the publishers' classes: mean of 3 seeds, on at most 5,000 rows."""
-    rows = []
-    for name in (name for name, roles in public_roles(options.data).items() if roles["label"]):
-        frame, truth = labelled(options, name, 5000)
-        k = truth.nunique()
-        runs = {
-            method: [labels_of(frame, k, seed, **params) for seed in range(3)]
-            for method, params in {
-                "classic": {"objective": "classic"},
-                "frequency": {"objective": "classic", "dissimilarity": "frequency"},
-                "WKPCA": WKPCA,
-            }.items()
-        }
-        runs["kmodes"] = [peers.kmodes(frame, k, None, n_init=3, seed=seed).labels_ for seed in range(3)]
-        runs["one-hot"] = [
-            peers.scikit_learn(peers.one_hot(frame, 2), k, n_init=10, seed=seed) for seed in range(3)
-        ]
-        scores = {
-            method: np.mean([adjusted_rand_score(truth, labels) for labels in found])
-            for method, found in runs.items()
-        }
-        rows.append({"table": name} | {method: round(score, 2) for method, score in scores.items()})
-    show([*rows, {"table": "mean", **pd.DataFrame(rows).mean(numeric_only=True)}])
+    rows: list[Row] = []
+    for name, roles in public_roles(options.data).items():
+        if not roles["label"]:
+            continue
+        frame, truth = labelled(options, name, most_rows=5000)
+        by_seed = pd.DataFrame([agreements(frame, truth, seed) for seed in range(3)])
+        rows.append({"table": name, **by_seed.mean().round(2)})
+    means = pd.DataFrame(rows).mean(numeric_only=True)
+    show([*rows, {"table": "mean", **means}])
 
 
 def mixture(seed: int) -> tuple[pd.DataFrame, int]:
+    """Give planted clusters in a table of random shape, with unrelated columns; and how many there are."""
     rng = np.random.default_rng(seed)
-    k, n_rows = int(rng.integers(2, 16)), int(rng.integers(1000, 20_000))
+    k = int(rng.integers(2, 16))
+    n_rows = int(rng.integers(1000, 20_000))
     frame = planted(
         n_rows,
-        int(rng.integers(4, 10)),
-        int(rng.integers(3, 9)),
-        k,
-        int(rng.integers(4, 12)),
-        seed,
+        n_numbers=int(rng.integers(4, 10)),
+        n_categories=int(rng.integers(3, 9)),
+        k=k,
+        levels=int(rng.integers(4, 12)),
+        seed=seed,
         uneven=True,
     )
     for place in range(rng.integers(1, 3)):
         frame[f"noise{place}"] = rng.normal(size=n_rows)
-    return frame.assign(coin=pd.Categorical(rng.choice(list("abcd"), n_rows))), k
+    frame["coin"] = pd.Categorical(rng.choice(list("abcd"), n_rows))
+    return frame, k
 
 
 def finding_k(options: Namespace) -> None:
     """How often n_clusters="auto" finds the planted k, in 50 mixtures with uneven sizes and noise columns."""
-    inits, errors = ("k-means++", "density", "threshold"), []
-    for frame, k in map(mixture, range(50)):
-        errors.append(
-            [dp.KPrototypes("auto", init=init, random_state=0).fit(frame).n_clusters_ - k for init in inits]
-        )
-    found = show(
-        [
-            {"init": init, "% exact": 100 * np.mean(off == 0), "% within 1": 100 * np.mean(abs(off) <= 1)}
-            for init, off in zip(inits, np.array(errors).T, strict=True)
-        ]
-    )
-    target("percent found by default", found["% exact"][0], at_least=95)
+    errors: dict[str, list[int]] = {"k-means++": [], "density": [], "threshold": []}
+    for seed in range(50):
+        frame, k = mixture(seed)
+        for init in errors:
+            model = dp.KPrototypes("auto", init=init, random_state=0).fit(frame)
+            errors[init].append(model.n_clusters_ - k)
+    rows = []
+    for init in errors:
+        off_by = np.abs(errors[init])
+        exact = 100 * np.mean(off_by == 0)
+        near = 100 * np.mean(off_by <= 1)
+        rows.append({"init": init, "% exact": exact, "% within 1": near})
+    results = show(rows).set_index("init")
+    target("percent found by default", results.loc["k-means++", "% exact"], at_least=95)
 
 
 def extras(options: Namespace) -> None:
     """The sweep, the silhouette and the other dissimilarities, in fits at k = 20 on 10M rows."""
     warm_up()
-    frame, model = planted(int(1e7 * options.size)), dp.KPrototypes(20, random_state=0)
-    works = {
+    frame = planted(int(1e7 * options.size))
+    model = dp.KPrototypes(20, random_state=0)
+    works: dict[str, Work] = {
         "fit": partial(model.fit, frame),
         "sweep": partial(dp.sweep, frame, random_state=0),
         "silhouette": partial(dp.silhouette_score, model, frame),
     }
-    works |= {
-        cost: partial(dp.KPrototypes(20, dissimilarity=cost, random_state=0).fit, frame)
-        for cost in ("matching", "hybrid")
-    }
-    show([times := race(works)])
-    for name, goal in (("sweep", 4), ("silhouette", 1), ("matching", 1), ("hybrid", 3)):
+    for dissimilarity in ("matching", "hybrid"):
+        other = dp.KPrototypes(20, dissimilarity=dissimilarity, random_state=0)
+        works[dissimilarity] = partial(other.fit, frame)
+    times = race(works)
+    show([times])
+    for name, goal in {"sweep": 4, "silhouette": 1, "matching": 1, "hybrid": 3}.items():
         target(name, times[name] / times["fit"], at_most=goal)
 
 

@@ -6,16 +6,17 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import zarr
+from sklearn.cluster import KMeans
 
 import daskproto as dp
 
 from . import peers
-from .measuring import best, race, scratch, show, target, timed, warm_up
+from .measuring import Row, Timed, best, race, scratch, show, target, timed, warm_up
 from .workloads import noise, planted, spatial
 
 SHAPES: dict[str, Callable[[int], pd.DataFrame]] = {
@@ -24,173 +25,222 @@ SHAPES: dict[str, Callable[[int], pd.DataFrame]] = {
     "8 + 8 blobs": planted,
     "33 + 3 blobs": partial(planted, n_numbers=33, n_categories=3),
 }
-DEPENDENCIES = "numpy, pandas, pyarrow, numba, zarr, sklearn.base, dask.array,"
-DEPENDENCIES += " dask.dataframe, distributed, matplotlib.figure, jinja2"
+# What `daskproto cluster` has to import, whatever its own code does.
+DEPENDENCIES = [
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "numba",
+    "zarr",
+    "sklearn.base",
+    "dask.array",
+    "dask.dataframe",
+    "distributed",
+    "matplotlib.figure",
+    "jinja2",
+]
+# These two peers are slow, and linear in the rows, so they are timed on some and scaled up.
+FASTER_KMODES_SHARE = 1 / 16
+KMODES_ROWS = 2000
+OUR_COLOUR = "#1f77b4"
+PEER_COLOUR = "#9aa5b1"
 
 
 def per_iteration(run: Callable[[int], int], most: int, repeats: int = 2) -> float:
-    """Give the seconds of one more iteration. `run` takes a limit, and returns the iterations made."""
+    """Give the seconds of one more iteration. `run` takes a limit, and returns the iterations made.
+
+    The difference between a run of one iteration and a run of `most` leaves out what a fit does only once.
+    """
     made = {limit: run(limit) for limit in (1, most)}
     times = race({limit: partial(run, limit) for limit in made}, repeats)
     return (times[most] - times[1]) / max(made[most] - made[1], 1)
 
 
+# Each of these fits for at most `limit` iterations, and gives how many it made.
+
+
+def run_ours(model: dp.KPrototypes, frame: pd.DataFrame, limit: int) -> int:
+    return model.set_params(max_iter=limit).fit(frame).n_iter_
+
+
+def run_scikit_learn(matrix: np.ndarray, k: int, limit: int) -> int:
+    return KMeans(k, init=matrix[:k], tol=0, max_iter=limit).fit(matrix).n_iter_
+
+
+def run_faiss(matrix: np.ndarray, k: int, limit: int) -> int:
+    from faiss import Kmeans
+
+    model = Kmeans(matrix.shape[1], k, niter=limit, max_points_per_centroid=len(matrix))  # no sampling
+    model.train(matrix, init_centroids=matrix[:k])
+    return len(model.obj)
+
+
+def run_faster_kmodes(mixed: np.ndarray, n_numbers: int, k: int, gamma: float, limit: int) -> int:
+    from FasterKModes import FasterKPrototypes
+
+    model = FasterKPrototypes(
+        k,
+        max_iter=limit,
+        n_init=1,
+        init="random",
+        print_log=False,
+        gamma=gamma,
+        n_jobs=os.cpu_count(),
+        random_state=0,
+    )
+    categorical = list(range(n_numbers, mixed.shape[1]))
+    model.fit(np.ascontiguousarray(mixed), categorical)
+    return limit
+
+
+def run_kmodes(frame: pd.DataFrame, k: int, gamma: float, limit: int) -> int:
+    return peers.kmodes(frame, k, gamma, init="random", n_init=1, max_iter=limit).n_iter_
+
+
 def iteration_times(frame: pd.DataFrame, k: int) -> dict[str, float]:
     """Give each library's nanoseconds per row and iteration."""
-    from faiss import Kmeans
-    from FasterKModes import FasterKPrototypes
-    from sklearn.cluster import KMeans
+    model = dp.KPrototypes(k, objective="classic", init=frame[:k], strategy="lloyd", tol=0, max_iter=1)
+    gamma = model.fit(frame).gamma_
+    matrix = peers.one_hot(frame, gamma)
+    scaled, codes = peers.scaled_and_coded(frame)
+    numbers = np.ascontiguousarray(scaled)
+    mixed = np.hstack([numbers, codes], dtype=np.float32)[: int(FASTER_KMODES_SHARE * len(frame))]
+    faster_kmodes = partial(run_faster_kmodes, mixed, numbers.shape[1], k, gamma)
 
-    model = dp.KPrototypes(k, objective="classic", init=frame[:k], strategy="lloyd", tol=0, max_iter=1).fit(
-        frame
-    )
-    matrix, (scaled, codes) = peers.one_hot(frame, model.gamma_), peers.scaled_and_coded(frame)
-    scaled, mixed = (
-        np.ascontiguousarray(scaled),
-        np.hstack([scaled, codes], dtype=np.float32)[: len(frame) // 16],
-    )
-
-    def scikit_learn(data: np.ndarray, limit: int) -> int:
-        return KMeans(k, init=data[:k], tol=0, max_iter=limit).fit(data).n_iter_
-
-    def faiss(limit: int) -> int:
-        run = Kmeans(matrix.shape[1], k, niter=limit, max_points_per_centroid=len(matrix))
-        run.train(matrix, init_centroids=matrix[:k])
-        return len(run.obj)
-
-    def faster_kmodes(limit: int) -> int:
-        run = FasterKPrototypes(
-            k,
-            max_iter=limit,
-            n_init=1,
-            init="random",
-            print_log=False,
-            gamma=model.gamma_,
-            n_jobs=os.cpu_count(),
-            random_state=0,
-        )
-        run.fit(np.ascontiguousarray(mixed), list(range(scaled.shape[1], mixed.shape[1])))
-        return limit
-
-    times = {
-        "daskproto": per_iteration(lambda limit: model.set_params(max_iter=limit).fit(frame).n_iter_, 31, 5),
-        "scikit-learn": per_iteration(partial(scikit_learn, matrix), 11),
-        "faiss": per_iteration(faiss, 6, 1),
-        "FasterKModes": per_iteration(faster_kmodes, 6, 1) * len(frame) / len(mixed),
-        "numbers alone": per_iteration(partial(scikit_learn, scaled), 31),
+    seconds = {
+        "daskproto": per_iteration(partial(run_ours, model, frame), most=31, repeats=5),
+        "scikit-learn": per_iteration(partial(run_scikit_learn, matrix, k), most=11),
+        "faiss": per_iteration(partial(run_faiss, matrix, k), most=6, repeats=1),
+        "FasterKModes": per_iteration(faster_kmodes, most=6, repeats=1) * len(frame) / len(mixed),
+        "numbers alone": per_iteration(partial(run_scikit_learn, numbers, k), most=31),
     }
-    if k == 10:  # on 2,000 rows, since it is linear and slow
-        few = frame[:2000]
-        one = per_iteration(
-            lambda limit: peers.kmodes(few, k, model.gamma_, init="random", n_init=1, max_iter=limit).n_iter_,
-            4,
-            1,
-        )
-        times["kmodes"] = one * len(frame) / len(few)
-    return {name: 1e9 * seconds / len(frame) for name, seconds in times.items()}
+    if k == 10:  # more clusters would take kmodes too long
+        few = frame[:KMODES_ROWS]
+        on_few = per_iteration(partial(run_kmodes, few, k, gamma), most=4, repeats=1)
+        seconds["kmodes"] = on_few * len(frame) / len(few)
+    return {library: 1e9 * each / len(frame) for library, each in seconds.items()}
 
 
 def iteration(options: Namespace) -> None:
     """One exact iteration, in nanoseconds per row."""
     warm_up()
-    frames = {name: make(int(2**20 * options.size)) for name, make in SHAPES.items()}
-    times = show(
-        [
-            {"shape": name, "k": k} | iteration_times(frame, k)
-            for name, frame in frames.items()
-            for k in (10, 100)
-        ]
-    )
-    lead = times[["scikit-learn", "faiss", "FasterKModes"]].min(axis=1) / times["daskproto"]
+    rows = []
+    for name, make in SHAPES.items():
+        frame = make(int(2**20 * options.size))
+        for k in (10, 100):
+            rows.append({"shape": name, "k": k, **iteration_times(frame, k)})
+    times = show(rows)
+    ours = times["daskproto"]
+    lead = times[["scikit-learn", "faiss", "FasterKModes"]].min(axis=1) / ours
+    lead_on_numbers = times["numbers alone"] / ours
     target("least lead over the fastest peer", lead.min(), at_least=3)
     target("its geometric mean", np.exp(np.log(lead).mean()), at_least=15)
-    target("least lead over kmodes", (times["kmodes"] / times["daskproto"]).min(), at_least=2000)
-    target(
-        "least lead over scikit-learn on the numbers alone",
-        (times["numbers alone"] / times["daskproto"]).min(),
-        at_least=1,
-    )
+    target("least lead over kmodes", (times["kmodes"] / ours).min(), at_least=2000)
+    target("least lead over scikit-learn on the numbers alone", lead_on_numbers.min(), at_least=1)
 
 
 def wide(options: Namespace) -> None:
     """One iteration on 1M rows of 27 + 2 columns at k = 90, beside scikit-learn on one-hot columns."""
-    from sklearn.cluster import KMeans
-
     warm_up()
-    frame = planted(int(2**20 * options.size), 27, 2)
-    model = dp.KPrototypes(90, init=frame[:90], strategy="lloyd", tol=0, max_iter=1).fit(frame)
+    k = 90
+    frame = planted(int(2**20 * options.size), n_numbers=27, n_categories=2)
+    model = dp.KPrototypes(k, init=frame[:k], strategy="lloyd", tol=0, max_iter=1).fit(frame)
     matrix = peers.one_hot(frame, model.gamma_)
-    for pruning in "auto", None:
-        ours = per_iteration(
-            lambda limit, how=pruning: model.set_params(max_iter=limit, pruning=how).fit(frame).n_iter_, 21, 3
-        )
-        theirs = per_iteration(
-            lambda limit: KMeans(90, init=matrix[:90], tol=0, max_iter=limit).fit(matrix).n_iter_, 11
-        )
+    for pruning in ("auto", None):
+        model.set_params(pruning=pruning)
+        ours = per_iteration(partial(run_ours, model, frame), most=21, repeats=3)
+        theirs = per_iteration(partial(run_scikit_learn, matrix, k), most=11)
         target(f"pruning={pruning}: {1e9 * ours / len(frame):.1f} ns a row, lead", theirs / ours, at_least=4)
+
+
+def runs_to_labels(frame: pd.DataFrame, k: int) -> tuple[dict[str, Timed], float]:
+    """Give each library's best time with its labels, and the gamma that the peers took from our fit."""
+    model = dp.KPrototypes(k, random_state=0)
+    classic = dp.KPrototypes(k, objective="classic", random_state=0)
+
+    def our_run(estimator: dp.KPrototypes) -> Timed:
+        seconds = best(partial(estimator.fit, frame))
+        return Timed(seconds, estimator.labels_)
+
+    def peer_run(peer: Callable[[np.ndarray, int], np.ndarray], repeats: int) -> Timed:
+        tries = [timed(lambda: peer(peers.one_hot(frame, model.gamma_), k)) for _ in range(repeats)]
+        return min(tries, key=lambda run: run.seconds)
+
+    def pipeline_labels() -> np.ndarray:
+        pipeline = peers.pipeline(frame, k, n_init=1).fit(frame)
+        return pipeline["kmeans"].labels_
+
+    runs = {
+        "daskproto": our_run(model),
+        "daskproto, classic": our_run(classic),
+        "faiss": peer_run(peers.faiss, repeats=3),
+        "scikit-learn": peer_run(peers.scikit_learn, repeats=2),
+        "dask-ml": peer_run(peers.dask_ml, repeats=1),
+        "scikit-learn pipeline": timed(pipeline_labels),
+    }
+    return runs, model.gamma_
+
+
+def draw_seconds(seconds: dict[str, float], title: str, path: Path) -> None:
+    """Draw a bar for each library, with the fastest on top."""
+    from matplotlib.figure import Figure
+
+    libraries = sorted(seconds, key=lambda library: seconds[library], reverse=True)
+    captions = []
+    colours = []
+    for library in libraries:
+        caption = f"{seconds[library]:.2g} s"
+        if library == "daskproto":
+            colours.append(OUR_COLOUR)
+        else:
+            colours.append(PEER_COLOUR)
+            caption += f"  ({seconds[library] / seconds['daskproto']:.0f}×)"
+        captions.append(caption)
+
+    figure = Figure(figsize=(7, 2.3), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(libraries, [seconds[library] for library in libraries], color=colours)
+    axes.bar_label(bars, captions, padding=4)
+    axes.set(title=title, xticks=[], xmargin=0.2)
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.savefig(path, dpi=110)
 
 
 def end_to_end(options: Namespace) -> None:
     """From a DataFrame of 4M rows, 8 + 8 columns, to labels at k = 20, with the peers' encoding counted."""
     warm_up()
-    frame, model = planted(int(4e6 * options.size)), dp.KPrototypes(20, random_state=0)
-    classic = dp.KPrototypes(20, objective="classic", random_state=0)
-    runs: dict[str, Any] = {
-        "daskproto": (best(lambda: model.fit(frame)), model.labels_),
-        "daskproto, classic": (best(lambda: classic.fit(frame)), classic.labels_),
-    }
-    for name, peer, repeats in (
-        ("faiss", peers.faiss, 3),
-        ("scikit-learn", peers.scikit_learn, 2),
-        ("dask-ml", peers.dask_ml, 1),
-    ):
-        tries = [
-            timed(lambda peer=peer: peer(peers.one_hot(frame, model.gamma_), 20)) for _ in range(repeats)
-        ]
-        runs[name] = min(tries, key=lambda run: run[0])
-    runs["scikit-learn pipeline"] = timed(lambda: peers.pipeline(frame, 20, 1).fit(frame)[-1].labels_)
-    costs = {name: peers.objective(frame, labels, model.gamma_) for name, (_, labels) in runs.items()}
-    leads = {name: seconds / runs["daskproto"][0] for name, (seconds, _) in runs.items()}
-    show(
-        [
-            {
-                "library": name,
-                "seconds": runs[name][0],
-                "our lead": leads[name],
-                "cost over ours": costs[name] / costs["daskproto"],
-            }
-            for name in runs
-        ]
-    )
-    for name, goal in (("faiss", 8), ("scikit-learn", 50), ("dask-ml", 50)):
-        target(f"lead over {name}", leads[name], at_least=goal)
-    least = min(cost for name, cost in costs.items() if not name.startswith("daskproto"))
-    target("our cost over the best peer's", costs["daskproto"] / least, at_most=1.000001)
+    frame = planted(int(4e6 * options.size))
+    runs, gamma = runs_to_labels(frame, k=20)
+    costs = {library: peers.objective(frame, run.result, gamma) for library, run in runs.items()}
+    leads = {library: run.seconds / runs["daskproto"].seconds for library, run in runs.items()}
+    rows: list[Row] = [
+        {
+            "library": library,
+            "seconds": run.seconds,
+            "our lead": leads[library],
+            "cost over ours": costs[library] / costs["daskproto"],
+        }
+        for library, run in runs.items()
+    ]
+    show(rows)
+    for library, goal in {"faiss": 8, "scikit-learn": 50, "dask-ml": 50}.items():
+        target(f"lead over {library}", leads[library], at_least=goal)
+    least_of_peers = min(cost for library, cost in costs.items() if not library.startswith("daskproto"))
+    # The same clusters may differ in cost by rounding.
+    target("our cost over the best peer's", costs["daskproto"] / least_of_peers, at_most=1.000001)
 
-    from matplotlib.figure import Figure
-
-    del runs["daskproto, classic"]
-    figure = Figure(figsize=(7, 2.3), layout="constrained")
-    axes, names = figure.subplots(), sorted(runs, key=leads.__getitem__, reverse=True)
-    bars = axes.barh(
-        names, [runs[name][0] for name in names], color=["#9aa5b1"] * (len(names) - 1) + ["#1f77b4"]
-    )
-    axes.bar_label(
-        bars,
-        [f"{runs[name][0]:.2g} s" + f"  ({leads[name]:.0f}×)" * (name != "daskproto") for name in names],
-        padding=4,
-    )
-    axes.set(title=f"DataFrame to labels: {len(frame):,} rows, 8 + 8 columns, k = 20", xticks=[], xmargin=0.2)
-    axes.spines[["top", "right", "bottom"]].set_visible(False)
-    figure.savefig(options.figures / "speed.png", dpi=110)
+    drawn = {library: run.seconds for library, run in runs.items() if library != "daskproto, classic"}
+    title = f"DataFrame to labels: {len(frame):,} rows, 8 + 8 columns, k = 20"
+    draw_seconds(drawn, title, options.figures / "speed.png")
 
 
 def from_store(options: Namespace) -> None:
     """A default fit from a store of 10M rows, 5 + 5 columns, k = 10, against reading it with zarr."""
     warm_up()
-    with scratch(2) as folder:
-        frame = noise(int(1e7 * options.size))
-        store, bare = dp.ingest(frame, folder / "store"), zarr.open_group(folder / "bare")
+    frame = noise(int(1e7 * options.size))
+    with scratch(gigabytes=2) as folder:
+        store = dp.ingest(frame, folder / "store")
+        bare = zarr.open_group(folder / "bare")  # the same arrays, with no codec to slow their reading
         for name, array in zarr.open_group(store.path).arrays():
             bare.create_array(name, data=array[:], chunks=array.chunks, compressors=None)
         times = race(
@@ -206,37 +256,38 @@ def from_store(options: Namespace) -> None:
 def latency(options: Namespace) -> None:
     """Predicting and small fits, against a scikit-learn pipeline of scaler, one-hot encoder and KMeans."""
     warm_up()
-    frame = planted(int(1e7 * options.size), 5, 5, 10)
-    small, one = frame[:1000], frame[:1]
-    ours, theirs = dp.KPrototypes(10, n_init=10, random_state=0), peers.pipeline(frame, 10, 10)
-    for what, method, data, repeats, goal in (
-        ("fit 1,000 rows, ten starts", "fit", small, 20, 2),
-        ("predict one row", "predict", one, 200, 2),
-        (f"predict {len(frame):,} rows", "predict", frame, 2, 5),
-    ):
-        times = race({model: partial(getattr(model, method), data) for model in (ours, theirs)}, repeats)
-        target(f"{what}: {1e3 * times[ours]:.3g} ms, lead", times[theirs] / times[ours], at_least=goal)
+    frame = planted(int(1e7 * options.size), n_numbers=5, n_categories=5, k=10)
+    models = {
+        "ours": dp.KPrototypes(10, n_init=10, random_state=0),
+        "theirs": peers.pipeline(frame, 10, n_init=10),
+    }
+
+    def compare(what: str, method: str, data: pd.DataFrame, repeats: int, least_lead: float) -> None:
+        times = race({name: partial(getattr(model, method), data) for name, model in models.items()}, repeats)
+        lead = times["theirs"] / times["ours"]
+        target(f"{what}: {1e3 * times['ours']:.3g} ms, lead", lead, at_least=least_lead)
+
+    compare("fit 1,000 rows, ten starts", "fit", frame[:1000], repeats=20, least_lead=2)
+    compare("predict one row", "predict", frame[:1], repeats=200, least_lead=2)
+    compare(f"predict {len(frame):,} rows", "predict", frame, repeats=2, least_lead=5)
 
 
 def command_line(options: Namespace) -> None:
     """`daskproto cluster data/penguins.csv` with its report, first and later runs."""
-    with scratch(0) as folder:
-        run = partial(
-            subprocess.run,
-            check=True,
-            capture_output=True,
-            env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")},
-        )
-        cluster = partial(
-            run, [sys.executable, "-m", "daskproto", "cluster", "data/penguins.csv", "-o", folder / "out"]
-        )
-        first = timed(cluster)[0]
-        times = race(
-            {"cluster": cluster, "import": partial(run, [sys.executable, "-c", f"import {DEPENDENCIES}"])}
-        )
-    show([times | {"first run": first}])
+    with scratch(gigabytes=0) as folder:
+        # With an empty cache, the first run has to compile.
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+
+        def python(*arguments: str | Path) -> None:
+            subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
+
+        cluster = partial(python, "-m", "daskproto", "cluster", "data/penguins.csv", "-o", folder / "out")
+        imports = partial(python, "-c", f"import {', '.join(DEPENDENCIES)}")
+        first_seconds = timed(cluster).seconds
+        times = race({"cluster": cluster, "import": imports})
+    show([times | {"first run": first_seconds}])
     target("cluster, over importing its dependencies", times["cluster"] / times["import"], at_most=2)
-    target("seconds of compiling", first - times["cluster"], at_most=20)
+    target("seconds of compiling", first_seconds - times["cluster"], at_most=20)
 
 
 BENCHMARKS = [iteration, wide, end_to_end, from_store, latency, command_line]
