@@ -1,64 +1,35 @@
 """The `daskproto` command."""
 
-import logging
-import re
 import signal
 import sys
-import warnings
-from ast import literal_eval
 from collections.abc import Sequence
-from contextlib import suppress
 
-from ..errors import for_command_line
-from ..flags import as_flag
-from .arguments import FLAGS, parser
+from .arguments import parser
+from .terminal import print_error, printing_notices
 
-QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-KEYWORD = re.compile(rf"\b({'|'.join(FLAGS)})=([\[{{](?:{QUOTED}|[^\]}}'\"])*[\]}}]|{QUOTED}|\w+)?")
-
-
-def respelt(keyword: re.Match[str]) -> str:
-    with suppress(ValueError, SyntaxError):
-        return as_flag(keyword[1], literal_eval(keyword[2] or ""))
-    return keyword[0] if keyword[2] else f"--{keyword[1].replace('_', '-')}"
-
-
-def one_line(message: object) -> str:
-    """Put a message on one line, with Python's keywords as the command line spells them."""
-    line = KEYWORD.sub(respelt, " ".join(for_command_line(message).splitlines()))
-    return re.sub(r"[\0-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], line)
-
-
-class Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print(one_line(record.getMessage() if record.args else record.msg), file=sys.stderr)
+FAILED = 1  # the status after an error; argparse gives 2 after wrong usage
+STOPPED = 130  # 128 + SIGINT, as a shell reports Ctrl-C
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 1 after an error, 2 after wrong usage, and 3 on drift if asked."""
     options = vars(parser().parse_args(argv))
-    log, notices = logging.getLogger("daskproto"), Notices()
-    level, on_terminate = log.level, signal.signal(signal.SIGTERM, signal.default_int_handler)
-    log.addHandler(notices)
-    log.setLevel(logging.INFO)
-    if hasattr(sys.stdout, "reconfigure"):
+    if hasattr(sys.stdout, "reconfigure"):  # a name that the terminal cannot show should not end a fit
         sys.stdout.reconfigure(errors="backslashreplace")
+    # A request to terminate acts as Ctrl-C does, so that scratch files are cleared on the way out.
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: log.warning(message)
-            from .commands import run
+        with printing_notices():
+            from .commands import run  # only now, so that --help does without it
 
             return run(options)
     except KeyboardInterrupt:
         print("daskproto: stopped", file=sys.stderr)
-        return 130
-    except BrokenPipeError:
-        return 1
+        return STOPPED
+    except BrokenPipeError:  # the reader has gone, as `head` does
+        return FAILED
     except Exception as error:
-        expected = isinstance(error, ValueError | OSError | ImportError)
-        print(f"daskproto: error: {one_line(error if expected else repr(error))}", file=sys.stderr)
-        return 1
+        print_error(error)
+        return FAILED
     finally:
-        log.removeHandler(notices)
-        log.setLevel(level)
-        signal.signal(signal.SIGTERM, on_terminate)
+        signal.signal(signal.SIGTERM, earlier_handler)
