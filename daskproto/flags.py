@@ -24,6 +24,8 @@ def join(items: Iterable[object]) -> str:
 
 
 def flag_name(name: str) -> str:
+    if name == "random_state":
+        return "--seed"
     return f"--{name.replace('_', '-')}"
 
 
@@ -37,6 +39,9 @@ def as_flag(name: str, value: object) -> str:
     """
     if isinstance(value, bool):
         return flag_name(name if value else f"no_{name}")
+    if isinstance(value, dict) and name == "outcome":  # one column, so its commas need no quotes
+        ((column, level),) = value.items()
+        return as_flag(name, f"{column}={level}")
     if isinstance(value, dict):
         return flags_by_column(name, value)
     text = spell_value(name, value)

@@ -15,6 +15,7 @@ import pytest
 import daskproto as dp
 from daskproto.cli import main
 from daskproto.cli.arguments import COMMANDS, parser
+from daskproto.flags import flag_name
 from tests.tables import COMMAND, FLIGHTS, PENGUINS, ROOT, assert_same_model, blobs, run, wait_for
 
 PARAMETERS = {flag.name for each in COMMANDS for flag in each.flags}
@@ -198,6 +199,21 @@ def test_control_characters_do_not_reach_the_terminal(capsys):
     error = capsys.readouterr().err
     assert "two lines\\x1b[2J.csv" in error
     assert error.count("\n") == 1
+
+
+def test_every_option_that_a_message_names_is_a_flag():
+    source = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "daskproto").rglob("*.py"))
+    named = {flag_name(name) for name in re.findall(r'Option\(\s*"(\w+)"', source)}
+    assert "--seed" in named
+    assert named <= {flag_name(name) for name in PARAMETERS}
+
+
+def test_advice_on_an_outcome_with_a_comma_can_be_pasted(capsys):
+    blobs().rename(columns={"c0": "city, state"}).to_csv("table.csv", index=False)
+    words = ["cluster", "table.csv", "-k", 2, "-o", "out"]
+    assert command(*words, "--outcome", "city, state") == 1
+    advice = re.search("--outcome '[^']*'", capsys.readouterr().err)[0]
+    assert command(*words, *shlex.split(advice)) == 0
 
 
 def texts(node):
