@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array
-from ..parameters import listed
+from ..arrays import Integers
+from ..parameters import is_word, listed
 from ..schema.choices import resolve
 from ..table.chunk import Chunk
 from ..table.schema import Schema
@@ -17,53 +17,72 @@ from ..table.table import Table
 log = logging.getLogger("daskproto")
 
 
+def free_name(name: str, taken: Collection[str], sources: Collection[str]) -> str:
+    """Give a column's name in a result. If it has to change, it takes none of the other `sources`."""
+    if name not in taken:
+        return name
+    renamed = f"source_{name}"
+    while renamed in taken or renamed in sources:
+        renamed = f"source_{renamed}"
+    log.warning("The result has a column %r of its own, so the table's is %r there.", name, renamed)
+    return renamed
+
+
 class Keys(NamedTuple):
+    """The columns by which a user joins a result to the table."""
+
     fields: dict[str, pa.DataType]  # by their names in the result
     sources: list[str]  # the table's columns among them, which come last
-    files: Mapping[str, int]
+    files: Mapping[str, int]  # the number of rows in each of the table's files
 
     @classmethod
     def of(cls, table: Table, key: Sequence[str], keep: Sequence[str], taken: Collection[str]) -> "Keys":
-        """Without a key, rows are numbered. Readers order several files differently, so those are named."""
-        files, fields = table.source.rows_by_file(), dict[str, pa.DataType]()
+        """Choose the fields. `taken` are the names of the result's own columns."""
+        files = table.source.rows_by_file()
+        fields = {}
         if not key:
-            fields = {"row": pa.int64()} | (
-                {"file": pa.string(), "file_row": pa.int64()} if len(files) > 1 else {}
-            )
+            fields["row"] = pa.int64()
+            if len(files) > 1:  # readers order several files differently, so `row` alone would mislead
+                fields["file"] = pa.string()
+                fields["file_row"] = pa.int64()
         sources = list(dict.fromkeys([*key, *keep]))
         for source in sources:
-            name = source
-            while name in taken or name in fields or (name != source and name in sources):
-                name = f"source_{name}"
-            if name != source:
-                log.warning(
-                    "The result has a column %r of its own, so the table's is %r there.", source, name
-                )
+            name = free_name(source, {*taken, *fields}, sources)
             fields[name] = table.schema.columns[source].type
-        return cls(fields, sources, files)
+        return cls(fields=fields, sources=sources, files=files)
 
-    def arrays(self, chunk: Chunk, rows: Array) -> list[pa.Array]:
+    def arrays(self, chunk: Chunk, rows: Integers) -> list[pa.Array]:
         """Give the fields of a chunk, whose `rows` are these of the table."""
-        places = [pa.array(rows)] if len(self.fields) > len(self.sources) else []
-        if places and len(self.files) > 1:
-            starts = np.cumsum([0, *self.files.values()])
-            which = starts.searchsorted(rows, "right") - 1
-            places += [pa.array(list(self.files)).take(which), pa.array(rows - starts[which])]
-        return places + [chunk.columns[name] for name in self.sources]
+        own = [chunk.columns[name] for name in self.sources]
+        numbers_rows = len(self.fields) > len(self.sources)
+        if not numbers_rows:
+            return own
+        if len(self.files) <= 1:
+            return [pa.array(rows), *own]
+        starts = np.cumsum([0, *self.files.values()])
+        file_of_row = starts.searchsorted(rows, "right") - 1
+        file_names = pa.array(list(self.files)).take(file_of_row)
+        return [pa.array(rows), file_names, pa.array(rows - starts[file_of_row]), *own]
 
 
-def key_columns(table: Table, fitted: Schema, given: Any) -> list[str]:
+def key_columns(table: Table, fitted: Schema, given: object) -> list[str]:
     """Give the key that is named, else the fit's where the table has it, else the table's own."""
-    if named := listed(given):
+    named = listed(given)
+    if named:
         return [resolve(item, table.schema, "key") for item in named]
-    return fitted.key if fitted.key and table.schema.columns.keys() >= set(fitted.key) else table.schema.key
+    if fitted.key and all(name in table.schema.columns for name in fitted.key):
+        return fitted.key
+    return table.schema.key
 
 
-def kept_columns(table: Table, given: Any) -> list[str]:
-    if not isinstance(given, str) or given != "all":
+def kept_columns(table: Table, given: object) -> list[str]:
+    """Give the columns that `keep` names, which may be "all"."""
+    if not is_word(given, "all"):
         return [resolve(item, table.schema, "keep") for item in listed(given)]
-    columns, own_names = (
-        table.schema.columns,
-        table.conversions.piece_names,
-    )  # a column may be there under two names
-    return [name for name in columns if (own := own_names.get(name, name)) == name or own not in columns]
+    kept = []
+    for name in table.schema.columns:
+        # A column may be there twice: under its own name, and under the model's spelling of that.
+        own_name = table.conversions.piece_names.get(name, name)
+        if own_name == name or own_name not in table.schema.columns:
+            kept.append(name)
+    return kept

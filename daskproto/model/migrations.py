@@ -1,7 +1,7 @@
 """Bringing a model's document from an earlier format version to the present one.
 
-Each step takes one version to the next. They speak of documents alone, and of the values that those
-releases had, so nothing here changes when the rest of the package does.
+Each step takes one version to the next, and adds the entries that file.py reads in that one. The steps speak
+of documents alone, and of the values that those releases had, so none changes when the rest of the code does.
 """
 
 from typing import Any
@@ -43,6 +43,7 @@ CONSTANTS_OF_FORMAT_2 = {
 
 
 def upgraded(saved: Document) -> Document:
+    """Give a document in the present format, by every step that it has yet to take."""
     version = saved["format_version"]
     if version < 2:
         saved = from_format_1(saved)

@@ -1,4 +1,4 @@
-"""A fitted model."""
+"""A fitted model. file.py writes and reads each of its fields."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..features.protocol import Centres
 from ..objective.objective import Objective
-from ..solver.centres import total_cost
 from ..solver.kernels.arrays import Metric, Prototypes
+from ..solver.totals import total_cost
 from .notes import Change, Notes
-from .tally import RowWeights, Sample, Tally
+from .statistics import LabelledSample, RowWeights, Tally
 
 
 class Effort(NamedTuple):
+    """How much work a fit took."""
+
     n_iter: int
-    n_passes: int
-    n_distances: int
+    n_passes: int  # over the table
+    n_distances: int  # whole costs of a row to a prototype
 
 
 class Scores(NamedTuple):
@@ -31,38 +33,52 @@ class Scores(NamedTuple):
     smallest_cluster: list[float]
     candidates: list[int]  # the best values of k, best first
     structured: bool  # whether the table clusters better than its columns shuffled apart
-    stability: Sequence[float] = ()
+    stability: Sequence[float] = ()  # empty if it was not measured, like the next
     gain: Sequence[float] = ()
 
     def frame(self) -> pd.DataFrame:
-        names = ("cost", "silhouette", "smallest_cluster", "stability", "gain")
-        columns = {name: getattr(self, name) for name in names if getattr(self, name)}
-        scores = pd.DataFrame(columns, pd.Index(self.k, name="k"))
+        """Give a row for each k, and a column for each score that was measured."""
+        columns = {
+            "cost": self.cost,
+            "silhouette": self.silhouette,
+            "smallest_cluster": self.smallest_cluster,
+            "stability": self.stability,
+            "gain": self.gain,
+        }
+        measured = {name: values for name, values in columns.items() if values}
+        scores = pd.DataFrame(measured, index=pd.Index(self.k, name="k"))
         scores.attrs["estimated"] = True
         return scores.rename_axis(columns="estimates")
 
     def verdict(self) -> str:
-        best = ", ".join(f"k = {k:d} ({self.silhouette[self.k.index(k)]:.3f})" for k in self.candidates)
-        doubt = " The table shows no more structure than its columns shuffled apart, so any k is arbitrary."
-        return f"Best candidates, with their estimated silhouettes: {best}.{'' if self.structured else doubt}"
+        """Say which values of k are best, and whether any of them means much."""
+        silhouettes = dict(zip(self.k, self.silhouette, strict=True))
+        best = ", ".join(f"k = {k:d} ({silhouettes[k]:.3f})" for k in self.candidates)
+        verdict = f"Best candidates, with their estimated silhouettes: {best}."
+        if self.structured:
+            return verdict
+        doubt = "The table shows no more structure than its columns shuffled apart, so any k is arbitrary."
+        return f"{verdict} {doubt}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
+    """All that a fit found. A label depends on the objective and the prototypes alone."""
+
     objective: Objective
     prototypes: Prototypes
     tally: Tally
     row_weights: RowWeights
     effort: Effort
-    scores: Scores | None = None
-    sample: Sample | None = None  # rows stay out of the file
+    scores: Scores | None = None  # if the fit chose k
+    sample: LabelledSample | None = None  # None in a loaded model, since rows stay out of the file
     source: str = ""  # the names of the fit's files, without their folders
-    names: Sequence[str] = ()  # suggested along with the notes
-    renamed: bool = False
-    notes: Notes | None = None  # until they are first wanted
+    names: Sequence[str] = ()  # of the clusters; suggested along with the notes
+    renamed: bool = False  # whether the user chose the names
+    notes: Notes | None = None  # None until they are worked out from the sample
     changes: Sequence[Change] = ()  # by cluster, after a refit
-    # (clusters, described columns) bool, in a shareable model: where the tally has only a stand-in
-    held_back: Array | None = None
+    # (clusters, described columns), in a shareable model: where the tally has only a stand-in
+    held_back: Mask | None = None
 
     @property
     def metric(self) -> Metric:
@@ -70,6 +86,7 @@ class Model:
 
     @property
     def sizes(self) -> Array:
+        """The weight of each cluster's rows."""
         return self.tally.totals.sizes
 
     @property
@@ -79,24 +96,26 @@ class Model:
 
     @property
     def weighted(self) -> bool:
+        """Whether the rows had weights other than 1."""
         return not np.array_equal(self.sizes, self.tally.totals.members)
 
     @property
     def mean_weight(self) -> float:
         return float(self.sizes.sum() / self.n_rows)
 
+    @property
+    def cost(self) -> float:
+        return total_cost(self.tally.totals, self.prototypes, self.metric)
+
     def held_back_columns(self, cluster: int) -> set[str]:
         """Give the left-out columns of which the model tells nothing for this cluster."""
         objective = self.objective
         told = {*objective.encoder.names, *objective.described}
         if self.held_back is not None:
-            pairs = zip(objective.described_columns, self.held_back[cluster], strict=True)
-            told -= {column.name for column, hidden in pairs if hidden}
+            for column, hidden in zip(objective.described_columns, self.held_back[cluster], strict=True):
+                if hidden:
+                    told.discard(column.name)
         return objective.schema.columns.keys() - told
-
-    @property
-    def cost(self) -> float:
-        return total_cost(self.tally.totals, self.prototypes, self.metric)
 
     def frame(self) -> pd.DataFrame:
         """Give the prototypes in the user's names, order, units and levels."""
@@ -114,6 +133,5 @@ class Model:
             )
             values |= feature.decode_centres(centres)
         schema = objective.schema
-        return pd.DataFrame(
-            {schema.alias(each.name): values[each.name] for each in schema.features}, copy=False
-        )
+        in_order = {schema.alias(column.name): values[column.name] for column in schema.features}
+        return pd.DataFrame(in_order, copy=False)

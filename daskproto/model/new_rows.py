@@ -3,12 +3,12 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array
+from ..arrays import Mask
 from ..errors import Message, Option
 from ..features.encoder import Encoder
 from ..io.opening import open_table
@@ -16,6 +16,7 @@ from ..objective.objective import Objective
 from ..schema.choices import Choices
 from ..schema.markers import with_markers
 from ..solver.kernels.arrays import Block
+from ..solver.kernels.lanes import TILE
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.runner import Runner
@@ -24,6 +25,8 @@ from ..table.values import PANDAS_MARKERS, Kind, decoded, fold
 from .model import Model
 
 log = logging.getLogger("daskproto")
+
+# What an error calls the values of each type.
 HOLDS = {
     Kind.NUMBER: "numbers",
     Kind.DATE: "dates",
@@ -34,72 +37,121 @@ HOLDS = {
 }
 
 
+# Finding the model's columns
+
+
 def by_position(table: Table, objective: Objective) -> dict[str, str]:
-    """Name an array's columns: it has all that the fit had, or only the clustered ones."""
-    fitted, given = objective.schema, list(table.schema.columns)
-    for names in (list(fitted.columns), [column.name for column in fitted.features]):
+    """Match an array's columns with the model's: it has all that the fit had, or only the clustered ones."""
+    given = list(table.schema.columns)
+    fitted = list(objective.schema.columns)
+    clustered = [column.name for column in objective.schema.features]
+    for names in (fitted, clustered):
         if len(names) == len(given):
             return dict(zip(names, given, strict=True))
+    # scikit-learn's checks expect these very words.
     raise ValueError(
-        f"X has {len(given)} features, but KPrototypes is expecting {len(fitted.columns)} features as input."
+        f"X has {len(given)} features, but KPrototypes is expecting {len(fitted)} features as input."
     )
 
 
 def by_name(table: Table, names: list[str]) -> dict[str, str]:
     """Let a column stand for one that is absent, if the names differ only in case, spaces or Unicode form."""
     own_names = {name: name for name in table.schema.columns}
-    for name in set(names) - own_names.keys():
+    absent = set(names) - own_names.keys()
+    for name in absent:
         alike = [other for other in table.schema.columns if fold(other) == fold(name) and other not in names]
         if len(alike) == 1:
             own_names[name] = alike[0]
     return own_names
 
 
-def fill_missing(marker: str, column: pa.Array) -> pa.Array:
-    return decoded(column).cast(pa.string()).fill_null(marker) if column.null_count else column
+def under_model_names(table: Table, objective: Objective, names: list[str]) -> Table:
+    """Rename columns by their places if the table has no names, or if the fit had none to compare with."""
+    has_clustered = all(name in table.schema.columns for name in objective.encoder.names)
+    if table.schema.positional or (objective.schema.positional and not has_clustered):
+        return table.renamed(by_position(table, objective))
+    return table.renamed(by_name(table, names))
+
+
+# Checking their types
+
+
+def has_zone(column: Column) -> bool:
+    return pa.types.is_timestamp(column.type) and column.type.tz is not None
+
+
+def check_zone(fitted: Column, given: Column) -> None:
+    if has_zone(fitted) == has_zone(given):
+        return
+    if has_zone(fitted):
+        difference = "had a time zone in the fit, but has none here"
+    else:
+        difference = "had no time zone in the fit, but has one here"
+    raise ValueError(
+        f"Column {fitted.name!r} {difference}, so its times may be hours apart from the fit's. "
+        "Convert them, as with pandas' tz_localize."
+    )
+
+
+def may_stand_for(given: Column, fitted: Column, positional: bool) -> bool:
+    """Tell whether a column's type may do. If so, its values are still judged as they are read."""
+    kinds = {fitted.kind, given.kind}
+    if len(kinds) == 1 or Kind.EMPTY in kinds or kinds == {Kind.NUMBER, Kind.BOOLEAN}:
+        return True
+    if fitted.kind is Kind.TEXT and given.kind is Kind.NUMBER:  # codes, or NaN for a missing word
+        return True
+    if fitted.kind is Kind.NUMBER and given.kind is Kind.TEXT:  # an array with any text may be all text
+        return positional and fitted.usage is Usage.NUMERIC
+    return False
+
+
+def check_type(fitted: Column, given: Column, positional: bool) -> None:
+    if fitted.kind is Kind.DATE and given.kind is Kind.DATE:
+        check_zone(fitted, given)
+    if not may_stand_for(given, fitted, positional):
+        raise ValueError(
+            f"Column {fitted.name!r} should hold {HOLDS[fitted.kind]}, as in the fit, "
+            f"but holds {HOLDS[given.kind]}."
+        )
+
+
+def check_columns(table: Table, columns: list[Column], what: str = "The table") -> None:
+    """Refuse a table that lacks one of the fit's `columns`, or has it with another type of value."""
+    absent = [repr(column.name) for column in columns if column.name not in table.schema.columns]
+    if absent:
+        noun = "columns" if len(absent) > 1 else "column"
+        raise ValueError(f"{what} lacks the {noun} {', '.join(absent)}.")
+    for column in columns:
+        check_type(column, table.schema.columns[column.name], table.schema.positional)
+
+
+# Reading them as the fit did
 
 
 def level_read_as_missing(column: Column) -> str | None:
     """pandas reads `NA` as missing. Where a text file had that level and nothing missing, missing is `NA`."""
     markers = PANDAS_MARKERS & column.codes.keys()
-    return markers.pop() if len(markers) == 1 and not column.n_missing else None
+    if len(markers) == 1 and not column.n_missing:
+        return markers.pop()
+    return None
+
+
+def fill_missing(level: str, column: pa.Array) -> pa.Array:
+    if not column.null_count:
+        return column
+    return decoded(column).cast(pa.string()).fill_null(level)
 
 
 def undo_pandas(table: Table, categories: list[Column]) -> Table:
-    converters = {
-        column.name: partial(fill_missing, level)
-        for column in categories
-        if (level := level_read_as_missing(column)) and table.schema.columns[column.name].kind is Kind.TEXT
-    }
-    return table.converted(converters, table.schema) if converters else table
-
-
-def check_kind(fitted: Column, given: Column, positional: bool) -> None:
-    kinds, name = {fitted.kind, given.kind}, fitted.name
-    zoned = [bool(getattr(column.type, "tz", None)) for column in (fitted, given)]
-    if kinds == {Kind.DATE} and zoned[0] != zoned[1]:
-        had, has = ("a time zone", "none") if zoned[0] else ("no time zone", "one")
-        raise ValueError(
-            f"Column {name!r} had {had} in the fit, but has {has} here, so its times may be "
-            "hours apart from the fit's. Convert them, as with pandas' tz_localize."
-        )
-    if len(kinds) == 1 or Kind.EMPTY in kinds or kinds == {Kind.NUMBER, Kind.BOOLEAN}:
-        return
-    # Numbers may stand for text, as NaN does for a missing word. Both these are judged by their values.
-    if kinds == {Kind.NUMBER, Kind.TEXT} and (
-        fitted.kind is Kind.TEXT or (positional and fitted.usage is Usage.NUMERIC)
-    ):
-        return
-    raise ValueError(
-        f"Column {name!r} should hold {HOLDS[fitted.kind]}, as in the fit, but holds {HOLDS[given.kind]}."
-    )
-
-
-def check_columns(table: Table, columns: list[Column], what: str = "The table") -> None:
-    if absent := [repr(column.name) for column in columns if column.name not in table.schema.columns]:
-        raise ValueError(f"{what} lacks the column{'s' if len(absent) > 1 else ''} {', '.join(absent)}.")
-    for column in columns:
-        check_kind(column, table.schema.columns[column.name], table.schema.positional)
+    """Put back the levels that pandas would have read as missing."""
+    converters = {}
+    for column in categories:
+        level = level_read_as_missing(column)
+        if level and table.schema.columns[column.name].kind is Kind.TEXT:
+            converters[column.name] = partial(fill_missing, level)
+    if not converters:
+        return table
+    return table.converted(converters, table.schema)
 
 
 def open_new_rows(
@@ -110,21 +162,28 @@ def open_new_rows(
     keep_all: bool = False,
     **given: Any,
 ) -> Table:
-    """Open a table with its columns under the model's names. `given` may name a key and row weights."""
-    fitted, clustered = objective.schema, objective.encoder.names
-    names = clustered + objective.described if described else clustered
-    choices = Choices.of(None if fitted.positional else fitted.only(names), **given)
-    table = open_table(data, replace(choices, keep_all=keep_all), read_options)
-    if table.schema.positional or (fitted.positional and not table.schema.columns.keys() >= set(clustered)):
-        table = table.renamed(by_position(table, objective))
-    else:
-        table = table.renamed(by_name(table, names))
-    check_columns(
-        table, [fitted.columns[name] for name in names if name in clustered or name in table.schema.columns]
-    )
+    """Open a table with its columns under the model's names. `given` may name a key and row weights.
+
+    The clustered columns must be there. With `described`, so are those left-out ones that the table has.
+    """
+    fitted = objective.schema
+    clustered = objective.encoder.names
+    optional = objective.described if described else []
+    names = clustered + optional
+
+    expected = None if fitted.positional else fitted.only(names)
+    choices = replace(Choices.of(expected, **given), keep_all=keep_all)
+    table = under_model_names(open_table(data, choices, read_options), objective, names)
+    needed = clustered + [name for name in optional if name in table.schema.columns]
+    check_columns(table, [fitted.columns[name] for name in needed])
+
     if fitted.from_text and not table.schema.from_text:
         table = undo_pandas(table, objective.encoder.categories)
-    return with_markers(table, {name: fitted.missing[name] for name in names if name in fitted.missing})
+    markers = {name: fitted.missing[name] for name in names if name in fitted.missing}
+    return with_markers(table, markers)
+
+
+# Notices
 
 
 def default_weights(model: Model, table: Table) -> str | None:
@@ -139,37 +198,63 @@ def default_weights(model: Model, table: Table) -> str | None:
     return None
 
 
-def what_is_held(block: Block, offsets: Array) -> Array:
-    """Tell for each dimension and category whether it has any value, and any that the model knows."""
-    numbers, missing = ~np.isnan(block.numbers).all(axis=(0, 2)), np.diff(offsets)[:, None] - 2
-    values, known = (block.codes != missing).any(axis=(0, 2)), (block.codes < missing).any(axis=(0, 2))
-    return np.array([np.concatenate([numbers, values]), np.concatenate([numbers, known])])
+class Contents(NamedTuple):
+    """What some rows hold in each dimension, and then in each category."""
+
+    has_values: Mask
+    has_known: Mask  # a number, or a level that the fit saw
+
+    @classmethod
+    def of(cls, block: Block, encoder: Encoder) -> "Contents":
+        over_rows = (0, 2)  # a block's tiles and lanes
+        has_numbers = ~np.isnan(block.numbers).all(axis=over_rows)
+        missing_codes = np.array([column.missing_code for column in encoder.categories], int)[:, None]
+        has_levels = (block.codes != missing_codes).any(axis=over_rows)
+        has_known_levels = (block.codes < missing_codes).any(axis=over_rows)
+        return cls(
+            has_values=np.concatenate([has_numbers, has_levels]),
+            has_known=np.concatenate([has_numbers, has_known_levels]),
+        )
+
+    @classmethod
+    def add(cls, parts: list["Contents"]) -> "Contents":
+        return cls(
+            has_values=np.logical_or.reduce([part.has_values for part in parts]),
+            has_known=np.logical_or.reduce([part.has_known for part in parts]),
+        )
 
 
-def held_by_chunk(encoder: Encoder, chunk: Chunk) -> Array:
-    return what_is_held(encoder.pack(chunk), encoder.metric.offsets)
+def contents_of_chunk(encoder: Encoder, chunk: Chunk) -> Contents:
+    return Contents.of(encoder.pack(chunk), encoder)
+
+
+def suspect_columns(encoder: Encoder, runner: Runner) -> set[str]:
+    """Name the columns that had values in the fit, but have none that the model knows in the first rows."""
+    head = encoder.block(runner.head(encoder.names, TILE))
+    first_tile = head.take_tiles(np.array([0]))
+    suspects = set()
+    for names, has_known in zip(encoder.owners, Contents.of(first_tile, encoder).has_known, strict=True):
+        if not has_known:
+            suspects.update(names)
+    return suspects & {column.name for column in encoder.columns if column.moments or column.levels}
 
 
 def announce_useless(encoder: Encoder, runner: Runner) -> None:
-    """Give notice of columns that say nothing to the model. The first rows nearly always clear them."""
+    """Give notice of columns that say nothing to the model.
+
+    The first rows nearly always clear them all. Only those that remain take a pass.
+    """
     if not runner.table.n_rows:
         return
-    first_tile = Block(*(field[:1] for field in encoder.block(runner.head(encoder.names, 64))))
-    known = what_is_held(first_tile, encoder.metric.offsets)[1]
-    if known.all():
+    names = suspect_columns(encoder, runner)
+    if not names:
         return
-    had_values = {column.name for column in encoder.columns if column.moments or column.levels}
-    unknown = {
-        name for names, is_known in zip(encoder.owners, known, strict=True) if not is_known for name in names
-    }
-    suspects = encoder.only(had_values & unknown)
-    if not suspects.features:
-        return
-    held = runner.run("scan", suspects.names, partial(held_by_chunk, suspects), np.logical_or.reduce)
-    by_column = dict(zip(map(tuple, suspects.owners), held.T, strict=True))
+    suspects = encoder.only(names)
+    contents = runner.run("scan", suspects.names, partial(contents_of_chunk, suspects), Contents.add)
+    places = {tuple(owners): place for place, owners in enumerate(suspects.owners)}
     for feature in suspects.features:
-        name = feature.names[0]
-        has_values, has_known = by_column[tuple(feature.owners[-1])]
-        if not has_known:
-            what = "only levels that the fit never saw" if has_values else "no usable value"
-            log.warning("Column %r has %s, so the labels rest on the other columns.", name, what)
+        place = places[tuple(feature.owners[-1])]  # a feature's dimensions are all missing together
+        if contents.has_known[place]:
+            continue
+        what = "only levels that the fit never saw" if contents.has_values[place] else "no usable value"
+        log.warning("Column %r has %s, so the labels rest on the other columns.", feature.names[0], what)

@@ -4,54 +4,67 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, ratio
+from ..arrays import Floats, ratio
 from ..solver.points import Points
 from ..table.distribution import Distribution
 
-FEWEST_ROWS = 10  # that a shared figure rests on
-LEVELS = np.r_[1, 2, 5:100:5, 98, 99] / 100  # of the quantiles that stand for a distribution
+FEWEST_ROWS = 10  # that a shared figure rests on, so that it tells little of any one of them
+# The quantiles that stand for a distribution: every 5%, and closer in the tails, where outliers begin.
+LEVELS = np.array([1, 2, *range(5, 100, 5), 98, 99]) / 100
+QUARTILE = 0.25  # extremes are drawn in no further, or a small table would have no spread left
+
+
+def own_quantiles(points: Points) -> Floats:
+    """Give (dimensions, LEVELS), with zeros for a dimension that has no value."""
+    by_dimension = points.numbers.T
+    cuts = np.zeros((len(by_dimension), len(LEVELS)), np.float32)
+    for dimension, values in enumerate(by_dimension):
+        distribution = Distribution.of(values, points.weights)
+        if not distribution.is_empty:
+            cuts[dimension] = distribution.quantiles(LEVELS, upper=True)
+    return cuts
 
 
 class Distributions(NamedTuple):
     """Of each dimension's values in the sample, in working units."""
 
-    cuts: Array  # (dimensions, LEVELS) float32
-    shares: Array  # (dimensions, LEVELS): of the values, up to and at each cut
-    counts: Array  # (dimensions,): as many values of equal weight would be as precise
+    cuts: Floats  # (dimensions, LEVELS) float32
+    shares: Floats  # (dimensions, LEVELS): of the values, up to and at each cut
+    counts: Floats  # (dimensions,): as many values of equal weight would be as precise
+
+    @classmethod
+    def of(cls, points: Points, cuts: Floats | None = None) -> "Distributions":
+        """Measure at the given `cuts`, or else at the points' own quantiles."""
+        if cuts is None:
+            cuts = own_quantiles(points)
+        by_dimension = points.numbers.T
+        has_value = ~np.isnan(by_dimension)
+        observed = has_value @ points.weights
+        up_to_cut = np.zeros(cuts.shape)
+        for dimension, values in enumerate(by_dimension):
+            up_to_cut[dimension] = (values <= cuts[dimension][:, None]) @ points.weights
+        effective_counts = ratio(observed**2, has_value @ points.weights**2)  # Kish's formula
+        return cls(cuts=cuts, shares=ratio(up_to_cut, observed[:, None]), counts=effective_counts)
 
     def outer_level(self, dimension: int) -> int:
         """Give the place of the lowest quantile that has ten rows below it, or else of the lower quartile."""
-        return int(LEVELS.searchsorted(FEWEST_ROWS / max(self.counts[dimension], 4 * FEWEST_ROWS)))
+        count = max(self.counts[dimension], FEWEST_ROWS / QUARTILE)
+        return int(LEVELS.searchsorted(FEWEST_ROWS / count))
 
     def without_extremes(self) -> "Distributions":
         """Draw the outer quantiles in. In a small table they are the values of its most extreme rows."""
-        outer = np.array([self.outer_level(dimension) for dimension in range(len(self.counts))], int)[:, None]
-        places = np.arange(len(LEVELS)).clip(outer, len(LEVELS) - 1 - outer)
+        lowest = np.array([self.outer_level(dimension) for dimension in range(len(self.counts))], int)
+        highest = len(LEVELS) - 1 - lowest  # the levels are symmetric
+        places = np.arange(len(LEVELS)).clip(lowest[:, None], highest[:, None])
         return self._replace(
             cuts=np.take_along_axis(self.cuts, places, axis=1),
             shares=np.take_along_axis(self.shares, places, axis=1),
         )
 
-    @classmethod
-    def of(cls, points: Points, cuts: Array | None = None) -> "Distributions":
-        """Measure at the given `cuts`, or else at the points' own quantiles."""
-        known = ~np.isnan(points.numbers.T)
-        if cuts is None:
-            cuts = np.zeros((len(known), len(LEVELS)), np.float32)
-            for dimension, values in enumerate(points.numbers.T):
-                distribution = Distribution.of(values, points.weights)
-                if not distribution.is_empty:
-                    cuts[dimension] = distribution.quantiles(LEVELS, upper=True)
-        weights = known @ points.weights
-        below = [
-            (values <= own[:, None]) @ points.weights
-            for values, own in zip(points.numbers.T, cuts, strict=True)
-        ]
-        shares = ratio(np.reshape(below, cuts.shape), weights[:, None])
-        return cls(cuts, shares, ratio(weights**2, known @ points.weights**2))
-
 
 class Notes(NamedTuple):
+    """What was learnt from the sample, which a loaded model no longer has."""
+
     traits: list[list[str]]  # the columns that set each cluster apart, strongest first, and no fact twice
     stability: list[float]  # of each cluster; empty if it was not measured
     distributions: Distributions | None

@@ -2,98 +2,153 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import NO_LEVEL, Array
+from ..arrays import NO_LEVEL, Codes, Integers, Labels
 from ..features.encoder import Encoder
 from ..features.protocol import CellBounds
 from ..solver.float64_fallback import relabel_far
 from ..solver.kernels.arrays import Block, Prototypes
-from ..solver.kernels.cells import cells_hold
-from ..solver.kernels.index import Index
-from ..solver.layouts import Layout, by_cell, code_bits
+from ..solver.kernels.index import Index, cells_hold, code_bits
+from ..solver.layouts import IndexReader, Layout, by_cell
 from ..solver.pruning import PrunedRows, Pruning
-from ..solver.rows import Indexed, Method, Rows
+from ..solver.rows import Method, Rows
 from ..store.index import StoredIndex, stale
+from ..store.layout import StoredColumn
 from ..store.reading import StoredTable
 from ..table.chunk import Chunk
+from ..table.column import Column
 from ..table.table import Table
+
+
+def ranked_levels(columns: list[Column]) -> set[tuple[str, tuple[object, ...] | None]]:
+    """Give each column's name, with its levels if its numbers are their ranks, since those depend on them."""
+    return {(column.name, column.levels if column.ordered else None) for column in columns}
 
 
 def usable_index(table: Table, encoder: Encoder) -> StoredIndex | None:
     """Give the store's index if it has these chunks, and every column as it is now read."""
     store = table.unconverted_store
-    if not isinstance(store, StoredTable) or min(table.chunk_rows, table.n_rows) != store.chunk_rows:
+    if not isinstance(store, StoredTable):
         return None
-    if not (index := StoredIndex.open(store)):
+    if min(table.chunk_rows, table.n_rows) != store.chunk_rows:
         return None
-    stored = {(column.name, column.levels if column.ordered else None) for column in index.numbers}
-    needed = {(column.name, column.levels if column.ordered else None) for column in encoder.number_columns}
-    categories = {each.column.name for each in index.categories}
-    return (
-        index
-        if needed <= stored and all(column.name in categories for column in encoder.categories)
-        else None
-    )
+    index = StoredIndex.open(store)
+    if index is None:
+        return None
+    has_numbers = ranked_levels(encoder.number_columns) <= ranked_levels(index.numbers)
+    has_categories = {column.name for column in encoder.categories} <= set(index.category_names)
+    return index if has_numbers and has_categories else None
+
+
+def working_bounds(stored: StoredIndex, cells: Index, encoder: Encoder) -> CellBounds:
+    """Take the cells' bounds from the store's columns and units to the model's dimensions."""
+    places = {name: place for place, name in enumerate(stored.number_names)}
+    boxes = []
+    gaps = []
+    for feature in encoder.features:
+        own = [places[column.name] for column in feature.number_columns]
+        bounds = feature.bound_cells(CellBounds(boxes=cells.boxes[own], gaps=cells.gaps[own]))
+        boxes.append(bounds.boxes)
+        gaps.append(bounds.gaps)
+    return CellBounds(boxes=np.vstack(boxes), gaps=np.vstack(gaps))
+
+
+def model_codes(stored: StoredColumn, column: Column, folding: bool) -> Codes:
+    """Give the model's code for each of the store's, so that `result[store's code]` is the model's.
+
+    Several may come to one: spellings that the model folds, and all the levels that it never saw.
+    """
+    by_level = column.lookup(list(stored.column.levels or ()), folding, stored.column.type)
+    # Both `by_level` and `stored.codes` follow the store's levels. Those are sorted, but the store's codes
+    # are not, since a level that was appended took the next free code.
+    return by_level[np.argsort(stored.codes)]
+
+
+class CellLevels(NamedTuple):
+    """Which levels each cell holds, for the model's categories."""
+
+    bitmaps: Integers  # (categories, cells) uint64: still with a bit for each of the store's codes
+    level_bits: Integers  # (the model's levels,) uint64: the bits by which each shows in those bitmaps
+    only: Codes  # (categories, cells): the model's code if the cell has just one, or NO_LEVEL
+
+
+def working_levels(stored: StoredIndex, cells: Index, encoder: Encoder) -> CellLevels:
+    """Take what the cells say of their levels from the store's codes to the model's."""
+    places = {name: place for place, name in enumerate(stored.category_names)}
+    own = [places[column.name] for column in encoder.categories]
+    only = cells.only[own]
+    level_bits = np.zeros(encoder.metric.n_levels, np.uint64)
+    for category, span in enumerate(encoder.level_spans()):
+        to_model = model_codes(stored.categories[own[category]], span.column, encoder.folding)
+
+        # A bitmap cannot be recoded, since many codes share a bit. Instead, each of the model's levels
+        # gets the bits of all the store's codes that come to it.
+        stored_bits = code_bits(np.arange(len(to_model)))
+        np.bitwise_or.at(level_bits[span.places], to_model, stored_bits)
+
+        # A cell's one code is recoded directly. A cell with several has NO_LEVEL, which is past all codes.
+        has_one = only[category] < len(to_model)
+        only[category] = np.where(has_one, to_model.take(only[category], mode="clip"), NO_LEVEL)
+    return CellLevels(bitmaps=cells.bitmaps[own], level_bits=level_bits, only=only)
 
 
 def cell_order(stored: StoredIndex, encoder: Encoder, chunk: Chunk) -> tuple[Layout, Block]:
-    """Read a chunk's index, put it in working units, and check it against the rows."""
-    raw, offsets, places = (
-        stored.read(chunk),
-        encoder.metric.offsets,
-        {name: at for at, name in enumerate(stored.names)},
+    """Give the layout that a store's index has for a chunk, and the chunk's rows in that order.
+
+    One index serves every model, so it has the store's own columns, units and codes. Pruning needs the
+    model's dimensions, working units and codes.
+    """
+    cells = stored.read(chunk)
+    bounds = working_bounds(stored, cells, encoder)
+    levels = working_levels(stored, cells, encoder)
+    working = Index(
+        order=cells.order, boxes=bounds.boxes, gaps=bounds.gaps, bitmaps=levels.bitmaps, only=levels.only
     )
-    categories = np.array([places[column.name] for column in encoder.categories], int) - len(stored.numbers)
-    boxes, gaps = [], []
-    for feature in encoder.features:
-        own = [places[column.name] for column in feature.number_columns]
-        bounds = feature.bound_cells(CellBounds(raw.boxes[own], raw.gaps[own]))
-        boxes.append(bounds.boxes)
-        gaps.append(bounds.gaps)
-    index = Index(raw.order, np.vstack(boxes), np.vstack(gaps), raw.bitmaps[categories], raw.only[categories])
-    level_bits = np.zeros(offsets[-1], np.uint64)
-    for column, only, first, place in zip(encoder.categories, index.only, offsets, categories, strict=False):
-        theirs = stored.categories[place]
-        lookup = column.lookup(list(theirs.column.levels or ()), encoder.folding, theirs.column.type)
-        lookup = lookup[np.argsort(theirs.codes)]  # from the store's codes to the model's
-        np.bitwise_or.at(level_bits, first + lookup, code_bits(np.arange(len(lookup))))
-        only[:] = np.where(only < len(lookup), lookup.take(only, mode="clip"), NO_LEVEL)
-    layout = by_cell(index, level_bits, stored.cell_rows)
+    layout = by_cell(working, levels.level_bits, stored.cell_rows)
     block = layout.arrange(encoder.block(chunk))
-    if not cells_hold(block, layout.cells, offsets):
+    # Pruning trusts the cells, so a row that was edited to lie outside its own would get a wrong label.
+    if not cells_hold(block, layout.cells, encoder.metric.offsets):
         raise stale(stored.arrays.path, f"does not match the rows of chunk {chunk.number}")
     return layout, block
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
+    """Assigns the rows of a table's chunks to prototypes. It is small enough to send to a worker."""
+
     encoder: Encoder
     pruning: Pruning = Pruning(Method.NONE)
     index: StoredIndex | None = None
 
     @classmethod
     def of(cls, table: Table, encoder: Encoder, pruning: Pruning) -> "Scorer":
-        return cls(encoder, pruning, None if pruning.method is Method.NONE else usable_index(table, encoder))
+        if pruning.method is Method.NONE:
+            return cls(encoder, pruning)
+        return cls(encoder, pruning, usable_index(table, encoder))
 
-    def indexed(self, chunk: Chunk) -> Indexed:
-        return partial(cell_order, self.index, self.encoder, chunk) if self.index else None
+    def indexed(self, chunk: Chunk) -> IndexReader | None:
+        """Give a function that reads the chunk's index, which the solver calls only if that would pay."""
+        if self.index is None:
+            return None
+        return partial(cell_order, self.index, self.encoder, chunk)
 
     def rows(self, chunk: Chunk, iterations: int) -> PrunedRows:
-        return PrunedRows(
-            self.encoder.block(chunk), self.encoder.metric, self.pruning, iterations, self.indexed(chunk)
-        )
+        """Prepare a chunk to be assigned about so many times."""
+        block = self.encoder.block(chunk)
+        return PrunedRows(block, self.encoder.metric, self.pruning, iterations, self.indexed(chunk))
 
     def assign(self, chunk: Chunk, prototypes: Prototypes, ties: bool = False) -> Rows:
-        """Assign a chunk once, which is always exact."""
+        """Assign a chunk once, which is always exact. `ties` also marks the rows with two nearest."""
         data = self.rows(chunk, 1)
         data.begin(prototypes.k, ties)
         data.assign(prototypes)
         relabel_far(data.rows.block, prototypes, data.metric, data.rows.state)
         return data.rows
 
-    def labels(self, rows: Rows) -> Array:
+    def labels(self, rows: Rows) -> Labels:
         """Give an assignment's labels, as (tiles, TILE) in the table's order, with -1 for a blank row."""
         labels = rows.in_source_order(rows.state.labels)
         labels.reshape(-1)[self.encoder.blank_rows(rows.source)] = -1

@@ -1,247 +1,228 @@
-"""Counting each cluster's rows exactly, on every column that a model describes."""
+"""The pass that labels every row, and counts each cluster's rows exactly.
+
+A fit numbers its clusters by size, which is known only once this pass is over. But a *tied* row, one that is
+equally near to two prototypes, goes to the one with the lower number. So renumbering can move tied rows, and
+a tally made beforehand would disagree with `predict`. In a table of categories, ties are common.
+
+The pass therefore holds tied rows back, and counts them in once the numbering is known. Only a chunk with too
+many to hold counts them at once, and if the numbering then changes, the pass has to run again.
+"""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Floats, Integers, Labels
 from ..objective.objective import Objective
 from ..schema.sampling import representative
-from ..solver.centres import add_totals
-from ..solver.kernels.arrays import Prototypes, Totals
+from ..solver.kernels.arrays import Prototypes
 from ..solver.points import Points
 from ..solver.pruning import Pruning
-from ..solver.rows import totals_of
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.sample import pick_sample, sample_rows
 from ..table.tree import join_lists
-from ..table.weights import WeightSums
 from .scoring import Scorer
-from .spreads import Spreads
+from .statistics import LabelledSample, RowWeights, Tally
 
-MOST_TIES = 2**16
+MOST_TIES = 2**16  # held back from the whole table; they all end up in memory, where they are a chunk's worth
+FEWEST_TIES_A_CHUNK = 64  # that it may hold back, so that a stray tie does not cost a long table a pass
 
-
-def weights_with_values(spreads: Spreads, described_counts: Array, objective: Objective) -> Array:
-    """Give each cluster's weight that has a value in each described column."""
-    of_numbers = spreads.weights[:, len(objective.encoder.number_columns) :]
-    of_categories = [
-        described_counts[:, first:stop].sum(axis=1) - described_counts[:, stop - 2]  # less the missing
-        for first, stop in pairwise(objective.described_encoder.metric.offsets)
-    ]
-    return np.column_stack([of_numbers, *of_categories])
+Sample = LabelledSample  # the former name, until its users take the new one
 
 
-def measure_columns(
-    chunk: Chunk, labels: Array, weights: Array, k: int, objective: Objective
-) -> tuple[Spreads, Array]:
-    """Give the spreads of all numbers, and the described categories' counts, under these tiled weights."""
-    described = objective.described_encoder
-    values = [chunk.numbers(column, described.folding) for column in objective.numbers]
-    counts = np.zeros((k, 0))
-    if described.categories:
-        block = described.pack(chunk)._replace(weights=weights)
-        counts = totals_of(block, labels, k, described.metric).level_counts
-    return Spreads.measure(values, labels, weights, k), counts
+class PartialTally(NamedTuple):
+    """What the pass has gathered from some chunks."""
 
-
-class Tally(NamedTuple):
-    totals: Totals  # of the clustered columns, in working units
-    spreads: Spreads  # of the objective's `numbers`, in the table's units
-    described_counts: Array  # (clusters, levels of the described categories)
-    described_rows: Array  # (clusters, described columns): the rows that have a value, whatever they weigh
-
-    @classmethod
-    def of(cls, chunk: Chunk, labels: Array, k: int, objective: Objective) -> "Tally":
-        """Count rows by their labels, (tiles, TILE), leaving out those labelled -1."""
-        block = objective.encoder.block(chunk)
-        spreads, counts = unweighted = measure_columns(chunk, labels, block.weights, k, objective)
-        if chunk.weights is not None and objective.described:
-            unweighted = measure_columns(chunk, labels, np.sign(block.weights), k, objective)
-        return cls(
-            totals=totals_of(block, labels, k, objective.metric),
-            spreads=spreads,
-            described_counts=counts,
-            described_rows=weights_with_values(*unweighted, objective),
-        )
-
-    @classmethod
-    def add(cls, parts: list["Tally"]) -> "Tally":
-        return cls(
-            totals=add_totals([part.totals for part in parts]),
-            spreads=Spreads.add([part.spreads for part in parts]),
-            described_counts=np.sum([part.described_counts for part in parts], axis=0),
-            described_rows=np.sum([part.described_rows for part in parts], axis=0),
-        )
-
-    def take(self, clusters: Array) -> "Tally":
-        return Tally(
-            totals=self.totals.take(clusters),
-            spreads=self.spreads.take(clusters),
-            described_counts=self.described_counts[clusters],
-            described_rows=self.described_rows[clusters],
-        )
-
-
-class RowWeights(NamedTuple):
-    """What a test of drift has to know of a table's row weights."""
-
-    sums: WeightSums  # of the rows that took part
-    blank: float  # the weight of the rows with no value
-
-    @classmethod
-    def of(cls, chunk: Chunk, labels: Array) -> "RowWeights":
-        blank = labels < 0
-        if chunk.weights is None:
-            n_blank = int(np.count_nonzero(blank))
-            return cls(WeightSums.of_ones(chunk.n_rows - n_blank), n_blank)
-        return cls(WeightSums.of(chunk.weights[~blank]), float(chunk.weights[blank].sum()))
-
-    @classmethod
-    def add(cls, parts: list["RowWeights"]) -> "RowWeights":
-        return cls(WeightSums.add([part.sums for part in parts]), sum(part.blank for part in parts))
-
-
-class Sample(NamedTuple):
-    """The sampled rows that took part, as a report needs them."""
-
-    points: Points
-    labels: Array
-    values: Array  # (rows, the objective's `numbers`), in the table's units
-    described_codes: Array  # (rows, described categories)
-
-    @classmethod
-    def of(cls, chunk: Chunk, objective: Objective, prototypes: Prototypes) -> "Sample | None":
-        scorer, described = Scorer(objective.encoder), objective.described_encoder
-        assigned = scorer.assign(chunk, prototypes)
-        rows = np.flatnonzero(assigned.source.weights)
-        if not len(rows):
-            return None
-        values = [chunk.numbers(column, described.folding)[rows] for column in objective.numbers]
-        return cls(
-            Points.pick(assigned.source, rows),
-            assigned.state.labels.reshape(-1)[rows],
-            np.reshape(values, (len(values), len(rows))).T,
-            Points.pick(described.pack(chunk), rows).codes,
-        )
-
-
-class Counted(NamedTuple):
-    tally: Tally
+    tally: Tally  # without the `tied` rows
     row_weights: RowWeights
     sample: Chunk
-    tied: Chunk  # rows as near to two prototypes, which the tally leaves out until the numbering is known
-    tied_rows: Array  # their places in the table
-    complete: bool  # whether `tied` has all such rows
-    labels: list[Array]  # by chunk, where the table keeps its chunks
+    tied: Chunk  # the rows that are held back
+    tied_places: Integers  # (tied rows,): where they are in the table
+    holds_all_ties: bool
+    labels: list[Labels]  # by chunk, with -1 for a row that is held back; empty unless they are wanted
     n_distances: int
 
     @classmethod
-    def add(cls, parts: list["Counted"]) -> "Counted":
+    def add(cls, parts: list["PartialTally"]) -> "PartialTally":
         return cls(
             tally=Tally.add([part.tally for part in parts]),
             row_weights=RowWeights.add([part.row_weights for part in parts]),
             sample=Chunk.join([part.sample for part in parts]),
             tied=Chunk.join([part.tied for part in parts]),
-            tied_rows=np.concatenate([part.tied_rows for part in parts]),
-            complete=all(part.complete for part in parts),
+            tied_places=np.concatenate([part.tied_places for part in parts]),
+            holds_all_ties=all(part.holds_all_ties for part in parts),
             labels=join_lists([part.labels for part in parts]),
             n_distances=sum(part.n_distances for part in parts),
         )
 
 
-@dataclass
-class Counting:
-    scorer: Scorer
-    objective: Objective
-    prototypes: Prototypes
-    sampled: Array
-    most_ties: int  # in a chunk; 0 if the numbering is fixed
-    keep_labels: bool
+class Numbering(NamedTuple):
+    """An order of the clusters, and what comes of it once the tied rows are counted in."""
 
-    def count(self, chunk: Chunk) -> Counted:
-        names = self.objective.encoder.names + self.objective.described
-        rows = self.scorer.assign(chunk, self.prototypes, ties=self.most_ties > 0)
-        labels = self.scorer.labels(rows)
-        flat = labels.reshape(-1)[: chunk.n_rows]
-        tied = np.flatnonzero(rows.per_row(rows.state.ties) != 0) if self.most_ties else np.empty(0, int)
-        tied = tied[flat[tied] >= 0]
-        complete = len(tied) <= self.most_ties
-        tied = tied if complete else tied[:0]
-        row_weights = RowWeights.of(chunk, flat)
-        flat[tied] = -1
-        return Counted(
-            Tally.of(chunk, labels, self.prototypes.k, self.objective),
-            row_weights,
-            pick_sample(self.sampled, names, chunk),
-            chunk.take(tied, names),
-            chunk.start + tied,
-            complete,
-            [flat] if self.keep_labels else [],
-            rows.n_distances,
-        )
-
-    def settle(self, counted: Counted, order: Array) -> tuple[Tally, Array]:
-        """Count the tied rows in, with the clusters in `order`. Also gives their labels."""
-        tally, tied = counted.tally.take(order), counted.tied
-        if not tied.n_rows:
-            return tally, np.empty(0, np.int32)
-        labels = Scorer(self.objective.encoder).assign(tied, self.prototypes.take(order)).state.labels
-        return Tally.add([tally, Tally.of(tied, labels, len(order), self.objective)]), labels.reshape(-1)[
-            : tied.n_rows
-        ]
+    order: Integers  # (clusters,): the number that each had during the pass
+    tally: Tally
+    tied_labels: Labels  # (tied rows,)
 
 
-class Labelled(NamedTuple):
+class TalliedTable(NamedTuple):
+    """The outcome, with the clusters under their final numbers."""
+
     prototypes: Prototypes
     tally: Tally
     row_weights: RowWeights
-    sample: Sample | None
-    labels: Array | None  # where the table keeps its chunks
+    sample: LabelledSample | None
+    labels: Labels | None  # only where the runner keeps its chunks, so that the rows fit in memory
     n_distances: int
 
 
-def by_size(sizes: Array) -> Array:
+def by_size(sizes: Floats) -> Integers:
+    """Give the clusters from the largest down. Those of equal size keep their order."""
     return np.argsort(-sizes, kind="stable")
+
+
+def moves_nothing(order: Integers) -> bool:
+    return np.array_equal(order, np.arange(len(order)))
+
+
+def tallied_columns(objective: Objective) -> list[str]:
+    return objective.encoder.names + objective.described
+
+
+@dataclass(frozen=True, kw_only=True)
+class TallyPass:
+    """The work on each chunk, and the numbering that follows it."""
+
+    scorer: Scorer
+    objective: Objective
+    prototypes: Prototypes
+    sampled_rows: Integers  # to pick on the way
+    most_ties: int  # that a chunk may hold back; 0 if the numbering is fixed
+    keeps_labels: bool
+
+    def count(self, chunk: Chunk) -> PartialTally:
+        """Label a chunk, and count all its rows but those that are held back."""
+        finds_ties = self.most_ties > 0
+        rows = self.scorer.assign(chunk, self.prototypes, ties=finds_ties)
+        tiled_labels = self.scorer.labels(rows)
+        labels = tiled_labels.reshape(-1)[: chunk.n_rows]  # a view, so the two change together
+        row_weights = RowWeights.of(chunk, labels)
+
+        tied = np.empty(0, int)
+        if finds_ties:
+            tied = np.flatnonzero(rows.per_row(rows.state.ties) != 0)
+            tied = tied[labels[tied] >= 0]  # a blank row is in no cluster, whatever the numbering
+        holds_all_ties = len(tied) <= self.most_ties
+        if not holds_all_ties:
+            tied = np.empty(0, int)
+        labels[tied] = -1
+
+        names = tallied_columns(self.objective)
+        return PartialTally(
+            tally=Tally.of(chunk, tiled_labels, self.prototypes.k, self.objective),
+            row_weights=row_weights,
+            sample=pick_sample(self.sampled_rows, names, chunk),
+            tied=chunk.take(tied, names),
+            tied_places=chunk.start + tied,
+            holds_all_ties=holds_all_ties,
+            labels=[labels] if self.keeps_labels else [],
+            n_distances=rows.n_distances,
+        )
+
+    def number(self, gathered: PartialTally, order: Integers) -> Numbering:
+        """Put the clusters in `order`, and count the tied rows in."""
+        tally = gathered.tally.take(order)
+        tied = gathered.tied
+        if not tied.n_rows:
+            return Numbering(order=order, tally=tally, tied_labels=np.empty(0, np.int32))
+        rows = Scorer(self.objective.encoder).assign(tied, self.prototypes.take(order))
+        of_tied = Tally.of(tied, rows.state.labels, len(order), self.objective)
+        tied_labels = rows.state.labels.reshape(-1)[: tied.n_rows]
+        return Numbering(order=order, tally=Tally.add([tally, of_tied]), tied_labels=tied_labels)
+
+    def number_as_given(self, gathered: PartialTally) -> Numbering:
+        return self.number(gathered, np.arange(self.prototypes.k))
+
+    def number_by_size(self, gathered: PartialTally) -> Numbering:
+        """Sort the clusters until they stay sorted, since the tied rows that move change the sizes.
+
+        It ends, because a tied row only ever moves to a cluster that is larger than its own.
+        """
+        numbering = self.number_as_given(gathered)
+        while True:
+            largest_first = by_size(numbering.tally.totals.sizes)
+            if moves_nothing(largest_first):
+                return numbering
+            numbering = self.number(gathered, numbering.order[largest_first])
+
+
+def final_labels(gathered: PartialTally, numbering: Numbering) -> Labels | None:
+    """Give every row's label under the numbering, if the pass kept them."""
+    if not gathered.labels:
+        return None
+    labels = np.concatenate(gathered.labels)
+    if not moves_nothing(numbering.order):
+        # The label -1 picks the last entry, and so stays as it is.
+        new_numbers = np.append(numbering.order.argsort(), -1).astype(np.int32)
+        labels = new_numbers[labels]
+    labels[gathered.tied_places] = numbering.tied_labels
+    return labels
+
+
+def label_sample(sample: Chunk, objective: Objective, prototypes: Prototypes) -> LabelledSample | None:
+    """Label the sampled rows that take part. Gives None if all are blank, or weigh nothing."""
+    assigned = Scorer(objective.encoder).assign(sample, prototypes)
+    rows = np.flatnonzero(assigned.source.weights)
+    if not len(rows):
+        return None
+    by_column = [sample.numbers(column, objective.encoder.folding)[rows] for column in objective.numbers]
+    described = Points.pick(objective.described_encoder.pack(sample), rows)
+    return LabelledSample(
+        points=Points.pick(assigned.source, rows),
+        labels=assigned.state.labels.reshape(-1)[rows],
+        values=np.reshape(by_column, (len(by_column), len(rows))).T,  # there may be no such columns
+        described_codes=described.codes,
+    )
 
 
 def tally_table(
     runner: Runner, objective: Objective, prototypes: Prototypes, pruning: Pruning, renumber: bool
-) -> Labelled:
-    """Count every row. Numbering by size moves tied rows; only too many to hold cost another pass."""
-    scorer, names = (
-        Scorer.of(runner.table, objective.encoder, pruning),
-        objective.encoder.names + objective.described,
-    )
+) -> TalliedTable:
+    """Label and count every row. With `renumber`, the clusters are numbered from the largest down."""
+    table = runner.table
+    scorer = Scorer.of(table, objective.encoder, pruning)
+    names = tallied_columns(objective)
     sample = runner.sample_at_hand(names)
-    sampled = np.empty(0, int) if sample else sample_rows(runner.table.n_rows)
-    most_ties, n_distances = max(MOST_TIES // runner.table.n_chunks, 64) if renumber else 0, 0
+    sampled_rows = sample_rows(table.n_rows) if sample is None else np.empty(0, int)
+    most_ties = max(MOST_TIES // table.n_chunks, FEWEST_TIES_A_CHUNK) if renumber else 0
+
+    n_distances = 0
     while True:
-        counting = Counting(scorer, objective, prototypes, sampled, most_ties, runner.keeps_chunks)
-        counted = runner.run("label", names, counting.count, Counted.add)
-        order = unchanged = np.arange(prototypes.k)
-        tally, tied_labels = counting.settle(counted, order)
-        while renumber and not np.array_equal(step := by_size(tally.totals.sizes), unchanged):
-            order = order[step]
-            tally, tied_labels = counting.settle(counted, order)
-        prototypes, n_distances = prototypes.take(order), n_distances + counted.n_distances
-        if counted.complete or np.array_equal(order, unchanged):
+        work = TallyPass(
+            scorer=scorer,
+            objective=objective,
+            prototypes=prototypes,
+            sampled_rows=sampled_rows,
+            most_ties=most_ties,
+            keeps_labels=runner.keeps_chunks,
+        )
+        gathered = runner.run("label", names, work.count, PartialTally.add)
+        n_distances += gathered.n_distances
+        numbering = work.number_by_size(gathered) if renumber else work.number_as_given(gathered)
+        prototypes = prototypes.take(numbering.order)
+        # Otherwise, some tied rows were counted under numbers that have changed since.
+        if gathered.holds_all_ties or moves_nothing(numbering.order):
             break
-    labels = None
-    if counted.labels:
-        labels = np.concatenate(counted.labels)
-        if not np.array_equal(order, unchanged):
-            labels = np.append(order.argsort(), -1).astype(np.int32)[labels]
-        labels[counted.tied_rows] = tied_labels
-    sample = representative(sample or counted.sample, runner, objective.encoder.columns, names)
-    return Labelled(
+
+    if sample is None:
+        sample = gathered.sample
+    sample = representative(sample, runner, objective.encoder.columns, names)
+    return TalliedTable(
         prototypes=prototypes,
-        tally=tally,
-        row_weights=counted.row_weights,
-        sample=Sample.of(sample, objective, prototypes),
-        labels=labels,
+        tally=numbering.tally,
+        row_weights=gathered.row_weights,
+        sample=label_sample(sample, objective, prototypes),
+        labels=final_labels(gathered, numbering),
         n_distances=n_distances,
     )

@@ -14,7 +14,7 @@ from .expressions import Sql, aliased, all_of, literal
 from .steps import SOURCE
 
 GUARD = "rename_the_column_of_your_table"  # an alias, which tells a reader of the query what to do
-ALWAYS_THERE = "daskproto_placeholder"
+ALWAYS_THERE = "daskproto_placeholder"  # a column that is added for DuckDB's patterns to match
 
 
 def new_names(columns: Collection[str], results: Collection[str]) -> dict[str, str]:

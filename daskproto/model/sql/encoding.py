@@ -15,7 +15,7 @@ from .values import read_value
 
 # PostgreSQL raises an error where a product underflows or overflows, so products are kept within these sizes.
 NEGLIGIBLE = 1e-30  # far below what float32 costs resolve, and safe to square
-LARGEST = 1e300
+LARGEST = 1e300  # a little short of the largest double
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from ...table.values import PANDAS_MARKERS, Kind, fold
+from ...table.values import LONGEST_CASED_LEVEL, PANDAS_MARKERS, Kind, fold
 from ..new_rows import level_read_as_missing
 from .cells import SPACES, Cell
 from .expressions import Sql, fill, first_true, is_in, is_null, literal, switch, trimmed
@@ -17,9 +17,13 @@ from .numbers import typed_number
 from .values import read_value, unmarked
 
 EXACT_INTEGERS = 2**53  # a double holds every integer up to here
-FOLDED_CASE = "CASE WHEN LENGTH(:x) > 2 THEN LOWER(:x) ELSE :x END"
+# As in `fold`, case tells the shortest levels apart.
+FOLDED_CASE = f"CASE WHEN LENGTH(:x) > {LONGEST_CASED_LEVEL} THEN LOWER(:x) ELSE :x END"
+# Characters that `fold` takes for a plain space, such as the no-break space.
 ODD_SPACES = "".join(each for each in SPACES if each != " " and unicodedata.normalize("NFKC", each) == " ")
 PLAIN_SPACES = str.maketrans(dict.fromkeys(ODD_SPACES, " "))
+# The characters that may stand for others. Past these are only ideographs.
+BEYOND_ASCII = range(0x80, 0x20000)
 
 
 def spellings(level: str) -> Iterator[Sql]:
@@ -31,14 +35,14 @@ def spellings(level: str) -> Iterator[Sql]:
         forms += [unicodedata.normalize(form, each) for each in cases for form in ("NFC", "NFD", "NFKC")]
     for text in dict.fromkeys(forms):
         if fold(text) == fold(level):
-            yield exp.Lower(this=literal(text)) if len(text) > 2 else literal(text)
+            yield exp.Lower(this=literal(text)) if len(text) > LONGEST_CASED_LEVEL else literal(text)
 
 
 @cache
 def rare_forms() -> dict[str, str]:
     """Give the characters that stand for others, such as full-width letters and ligatures, with those."""
     forms = {}
-    for character in map(chr, range(0x80, 0x20000)):  # past here are only ideographs
+    for character in map(chr, BEYOND_ASCII):
         plain = unicodedata.normalize("NFKC", character).casefold()
         is_rare = plain != character.casefold() or (plain.isascii() and plain != character)
         if is_rare and not character.isspace():
@@ -66,7 +70,8 @@ def folded_code(cell: Cell, text: Sql, levels: dict[str, int], otherwise: Sql) -
     if any(" " in fold(level) for level in levels):
         text = steps.named(steps.translated(text, ODD_SPACES, " "))
     # SQL cannot fold these characters, so a value that has one may be a level although it matched none.
-    if rare := rare_forms_of(levels):
+    rare = rare_forms_of(levels)
+    if rare:
         failure = cell.failure("which may be a rare spelling of a level. Respell it, or use write_labels")
         otherwise = first_true([(steps.holds_any(text, rare), exp.cast(failure, "int"))], otherwise)
     # Of levels that fold alike, the last counts.
@@ -75,7 +80,8 @@ def folded_code(cell: Cell, text: Sql, levels: dict[str, int], otherwise: Sql) -
 
 
 def code_of_text(cell: Cell, levels: dict[str, int], folding: bool, unseen: Sql) -> Sql:
-    missing = cell.column.codes[None]
+    """Match text. The CASE is built from the inside out, so what comes last here is tried first."""
+    missing = cell.column.missing_code
     text = cell.steps.named(trimmed(cell.as_text, SPACES))
     stands_for_missing = exp.or_(is_in(text, [""]), is_in(cell.as_text, sorted(PANDAS_MARKERS)))
     code = first_true([(stands_for_missing, missing)], unseen)
@@ -86,8 +92,10 @@ def code_of_text(cell: Cell, levels: dict[str, int], folding: bool, unseen: Sql)
         exact = {level: levels[level] for level in levels if n_alike[fold(level)] > 1}
     code = switch(cell.as_text, exact.items(), code)
 
-    absent = cell.column.codes[level_read_as_missing(cell.column) if cell.schema.from_text else None]
-    branches = [(is_null(cell.source), absent)]
+    code_of_null = missing
+    if cell.schema.from_text:
+        code_of_null = cell.column.codes.get(level_read_as_missing(cell.column), missing)
+    branches = [(is_null(cell.source), code_of_null)]
     if cell.markers:
         branches.append((is_in(text, cell.markers), missing))
     return first_true(branches, code)
@@ -95,7 +103,7 @@ def code_of_text(cell: Cell, levels: dict[str, int], folding: bool, unseen: Sql)
 
 def code_of_digits(cell: Cell, levels: dict[str, int]) -> Sql:
     """Match codes that the database has as numbers, and that so have lost their leading zeros."""
-    missing = cell.column.codes[None]
+    missing = cell.column.missing_code
     by_number = {int(level): code for level, code in levels.items()}
     typed = first_true([(cell.is_text, None)], typed_number(cell))
     value = unmarked(cell, cell.steps.named(typed))
@@ -104,7 +112,7 @@ def code_of_digits(cell: Cell, levels: dict[str, int]) -> Sql:
 
 def match_integers(cell: Cell, value: Sql, levels: dict[int, int]) -> Sql:
     """Match integers by their value, or by their digits where a double would round them."""
-    unseen = len(cell.column.codes)
+    unseen = cell.column.unseen_code
     short = [(float(level), code) for level, code in levels.items() if abs(level) < EXACT_INTEGERS]
     long = [(str(level), code) for level, code in levels.items() if abs(level) >= EXACT_INTEGERS]
     digits = trimmed(cell.as_text, SPACES)
@@ -118,9 +126,11 @@ def match_integers(cell: Cell, value: Sql, levels: dict[int, int]) -> Sql:
 
 
 def text_level_code(cell: Cell, folding: bool) -> Sql:
+    """Give the code for a column that the fit had as text."""
     column = cell.column
+    # A query's text cannot hold a NUL.
     levels = {level: code for code, level in enumerate(column.levels or ()) if "\0" not in level}
-    unseen = len(column.codes)
+    unseen = column.unseen_code
     if levels and all(level.strip().isdecimal() for level in levels):
         of_text = code_of_text(cell, levels, folding, literal(unseen))
         return first_true([(cell.is_text, of_text)], code_of_digits(cell, levels))
@@ -130,8 +140,8 @@ def text_level_code(cell: Cell, folding: bool) -> Sql:
 
 
 def typed_level_code(cell: Cell) -> Sql:
+    """Give the code for a column whose levels are numbers, booleans, dates or durations."""
     column = cell.column
-    missing = column.codes[None]
     value = read_value(cell)
     levels = {level: code for code, level in enumerate(column.levels or ())}
     if pa.types.is_integer(column.type):
@@ -142,8 +152,8 @@ def typed_level_code(cell: Cell) -> Sql:
             branches += [(float(str(np.float32(level))), code) for level, code in levels.items()]
         elif column.kind is Kind.NUMBER:  # or, the other way round, as a float32
             branches += [(float(np.float32(level)), code) for level, code in levels.items() if level % 1]
-        code = switch(value, branches, missing + 1)
-    return first_true([(is_null(value), missing)], code)
+        code = switch(value, branches, column.unseen_code)
+    return first_true([(is_null(value), column.missing_code)], code)
 
 
 def level_code(cell: Cell, folding: bool) -> Sql:

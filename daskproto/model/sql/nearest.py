@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlglot import exp
 
+from ...arrays import Floats
 from ...objective.objective import Objective
 from ...solver.costs import level_costs
 from ..model import Model
@@ -13,9 +14,9 @@ from .encoding import StepWriter
 from .expressions import Sql, all_of, balanced, fill, first_true, is_null, literal, switch
 from .steps import Steps
 
-MOST_TERMS = 200_000
+MOST_TERMS = 200_000  # in all the costs; a longer query would be too slow to build and to plan
 MOST_ARGUMENTS = 100  # of a function; SQLite takes 127
-PROTOTYPES = "daskproto_prototypes"
+PROTOTYPES = "daskproto_prototypes"  # the name of their table, where they are rows
 
 
 class LevelCosts(NamedTuple):
@@ -27,7 +28,9 @@ class LevelCosts(NamedTuple):
 
 
 class Prototype(NamedTuple):
-    means: list[float]
+    """One prototype, in plain Python values."""
+
+    means: list[float]  # in working units
     categories: list[LevelCosts]
 
 
@@ -39,27 +42,39 @@ class Row(NamedTuple):
     is_blank: Sql  # whether it has no value in any clustered column
 
 
-def listed_prototypes(model: Model) -> list[Prototype]:
-    offsets = model.metric.offsets
-    table = level_costs(model.prototypes, model.metric)
-    unseen = np.repeat(table[:, offsets[1:] - 1], np.diff(offsets), axis=1)
-    n_dimensions = len(model.objective.encoder.owners)
-    n_terms = np.count_nonzero(table != unseen) + model.prototypes.k * n_dimensions + table.shape[1]
+def check_size(model: Model, table: Floats) -> None:
+    """Refuse a query that is too large, before building it. `table` is each prototype's cost by level."""
+    encoder = model.objective.encoder
+    n_terms = model.prototypes.k * len(encoder.owners)  # each prototype's dimensions and categories
+    n_terms += model.metric.n_levels  # each level is given its code
+    for column, places in encoder.level_spans():  # and is listed wherever it costs other than an unseen one
+        costs = table[:, places]
+        n_terms += int(np.count_nonzero(costs != costs[:, [column.unseen_code]]))
     if n_terms > MOST_TERMS:
         raise ValueError(
             f"The query would have {n_terms:,} terms, and the limit is {MOST_TERMS:,}. Use write_labels."
         )
+
+
+def listed_prototypes(model: Model) -> list[Prototype]:
+    table = level_costs(model.prototypes, model.metric)
+    check_size(model, table)
     prototypes = []
-    for means, row in zip(model.prototypes.means.tolist(), table, strict=True):
+    for cluster, means in enumerate(model.prototypes.means.tolist()):
         categories = []
-        for costs in np.split(row, offsets[1:])[:-1]:
-            codes = np.flatnonzero(costs != costs[-1])
-            categories.append(LevelCosts(codes.tolist(), costs[codes].tolist(), float(costs[-1])))
-        prototypes.append(Prototype(means, categories))
+        for column, places in model.objective.encoder.level_spans():
+            costs = table[cluster, places]
+            of_unseen = float(costs[column.unseen_code])
+            codes = np.flatnonzero(costs != of_unseen)
+            categories.append(
+                LevelCosts(codes=codes.tolist(), costs=costs[codes].tolist(), otherwise=of_unseen)
+            )
+        prototypes.append(Prototype(means=means, categories=categories))
     return prototypes
 
 
 def number_cost(value: Sql, mean: float | Sql) -> Sql:
+    """Give the squared gap. A missing value costs nothing."""
     return fill("COALESCE((:x - :mean) * (:x - :mean), 0)", x=value, mean=mean)
 
 
@@ -72,9 +87,11 @@ def cost_of(prototype: Prototype, row: Row) -> Sql:
 
 
 def least(costs: list[Sql], function: str) -> Sql:
+    """Give the least of any number of costs, by nesting the database's `function` where they are many."""
     if len(costs) > MOST_ARGUMENTS:
         starts = range(0, len(costs), MOST_ARGUMENTS)
-        return least([least(costs[start : start + MOST_ARGUMENTS], function) for start in starts], function)
+        by_group = [least(costs[start : start + MOST_ARGUMENTS], function) for start in starts]
+        return least(by_group, function)
     copies = [cost.copy() for cost in costs]
     return exp.Anonymous(this=function, expressions=copies) if len(copies) > 1 else copies[0]
 
@@ -95,6 +112,7 @@ def postgres_array(items: list[int] | list[float], item_type: str) -> Sql:
 
 
 def prototype_columns(cluster: int, prototype: Prototype) -> dict[str, Sql]:
+    """Give a prototype's row. The first of a category's costs is that of a code that is not listed."""
     columns = {"cluster": literal(cluster)}
     for place, mean in enumerate(prototype.means):
         columns[f"mean_{place}"] = exp.cast(literal(mean), "double", copy=False)
@@ -136,6 +154,7 @@ def nearest_by_rows(prototypes: list[Prototype], row: Row) -> Sql:
 
 
 def encoded_row(objective: Objective, steps: Steps) -> Row:
+    """Have each feature write its own encoding."""
     encoder = objective.encoder
     writer = StepWriter(objective, steps)
     values = []
@@ -147,7 +166,7 @@ def encoded_row(objective: Objective, steps: Steps) -> Row:
 
     gaps = [is_null(value) for value in values]
     for code, column in zip(codes, encoder.categories, strict=True):
-        gaps.append(fill(":x = :missing", x=code, missing=column.codes[None]))
+        gaps.append(fill(":x = :missing", x=code, missing=column.missing_code))
     return Row(values=values, codes=codes, is_blank=steps.named(all_of(*gaps)))
 
 

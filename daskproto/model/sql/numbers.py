@@ -10,10 +10,12 @@ from ...table.values import Kind
 from .cells import Cell
 from .expressions import Sql, all_of, fill, first_true, is_in, trimmed
 
+# The currencies and other units that may stand before or after a number.
 UNITS = ("$", "US$", "A$", "C$", "R$", *"€£¥₹₩₽₺%", "USD", "EUR", "GBP", "CHF", "zł", "kr")
 GAPS = " \xa0\u202f"  # beside a unit
 GROUP_GAPS = f"{GAPS}'’"  # part thousands, under either decimal mark
-SIGNS = "+-−()"
+SIGNS = "+-−()"  # ledgers put a negative amount in brackets
+# Every character that may stand outside the digits, once each.
 AROUND_DIGITS = "".join(dict.fromkeys("".join(UNITS) + GAPS + SIGNS))
 
 
@@ -25,6 +27,7 @@ class Marks(NamedTuple):
 
 
 def marks_of(cell: Cell) -> Marks:
+    """Give the marks that the fit met in a column, or else those that cannot be misread."""
     conventions = cell.schema.conventions
     decimal = conventions.get(cell.column.name, Convention()).decimal
     if decimal:
@@ -66,6 +69,7 @@ def is_number_by_glob(cell: Cell, grouped: Sql, plain: Sql, marks: Marks) -> Sql
 
 
 def number_from_text(cell: Cell) -> Sql:
+    """Strip the unit, sign and marks, and cast what is left. Text of any other form stops the query."""
     steps = cell.steps
     marks = marks_of(cell)
     grouped = steps.translated(trimmed(cell.text, AROUND_DIGITS), GROUP_GAPS, marks.thousands)

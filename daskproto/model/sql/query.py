@@ -4,12 +4,15 @@ import csv
 
 from sqlglot import exp
 
+from ...errors import Message, Option
 from ..model import Model
 from .clashes import with_results
 from .dialects import DIALECTS, SNOWFLAKE, Dialect
 from .expressions import Sql, aliased, literal, switch
 from .nearest import nearest_cluster
 from .steps import SOURCE, Steps, names_used
+
+MOST_NAME_PARTS = 3  # catalog.schema.table
 
 
 def as_source(select: Sql) -> Sql:
@@ -49,6 +52,7 @@ def cluster_name(model: Model, cluster: Sql) -> Sql:
 
 
 def labelled(model: Model, table: Sql, dialect: Dialect) -> Sql:
+    """Select a table's columns with each row's cluster, and its name if the user chose names."""
     steps = Steps(dialect)
     cluster = nearest_cluster(model, steps)
     if dialect.excludes:
@@ -66,13 +70,13 @@ def labelled(model: Model, table: Sql, dialect: Dialect) -> Sql:
 
 def table_named(name: str) -> Sql:
     """Dots part a schema from its table, except inside double quotes."""
-    parts = (
-        next(csv.reader([name], delimiter="."), []) if isinstance(name, str) and name.isprintable() else []
-    )
-    if not 0 < len(parts) <= 3 or not all(parts):
+    parts = []
+    if isinstance(name, str) and name.isprintable():
+        parts = next(csv.reader([name], delimiter="."), [])
+    if not 0 < len(parts) <= MOST_NAME_PARTS or not all(parts):
         raise ValueError(f"table must be a name such as 'sales.customers', not {name!r}.")
-    catalog, schema, own = [""] * (3 - len(parts)) + parts
-    table = exp.table_(own, schema or None, catalog or None, quoted=True)
+    catalog, schema, own = [""] * (MOST_NAME_PARTS - len(parts)) + parts
+    table = exp.table_(own, db=schema or None, catalog=catalog or None, quoted=True)
     return exp.alias_(table, SOURCE, table=True, quoted=True)
 
 
@@ -84,6 +88,7 @@ def cast_floats(query: Sql) -> None:
 
 
 def written(query: Sql, dialect: Dialect) -> str:
+    """Give a query's text, unless it is longer than the database takes."""
     if dialect is SNOWFLAKE:
         cast_floats(query)
     if not dialect.longest_query:
@@ -98,7 +103,9 @@ def written(query: Sql, dialect: Dialect) -> str:
 
 
 def to_sql(model: Model, table: str, dialect: str) -> str:
+    """Give the query that labels the rows of `table`."""
     chosen = DIALECTS.get(str(dialect).lower())
     if chosen is None:
-        raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}.")
+        known = ", ".join(DIALECTS)
+        raise ValueError(Message(Option("dialect"), f" must be one of {known}, not {dialect!r}."))
     return written(labelled(model, table_named(table), chosen), chosen)

@@ -8,16 +8,19 @@ from collections.abc import Iterator
 from itertools import product
 
 from ...table.values import TICKS_A_SECOND
+from ..new_rows import has_zone
 from .cells import Cell
 from .dialects import SQLITE
 from .expressions import Sql, all_of, fill, first_true, is_in, switch
 from .steps import Steps
 
+# The shapes that may follow the hour: minutes, seconds, and their fractions down to nanoseconds.
 AFTER_HOUR = [":99", ":99:99", *(":99:99." + "9" * digits for digits in range(1, 10))]
-ZONES = ["Z", "+99:99", "-99:99"]
+ZONES = ["Z", "+99:99", "-99:99"]  # the shapes of a time zone
 # The spellings that an order stands for when a model does not say which it met.
 USUAL_SPELLINGS = [f"n{gap}n{gap}{year}" for gap in "/-." for year in ("yy", "yyyy")]
-REMEDY = "Correct or cast it in a view, or use write_labels"
+REMEDY = "Correct or cast it in a view, or use write_labels"  # ends the error of a query
+MOST_DIGITS = 6  # in the days or the hours of a duration
 
 
 def shape(steps: Steps, text: Sql) -> Sql:
@@ -41,7 +44,7 @@ def iso_day(day: Sql, day_shape: str, order: str) -> Sql:
         part = fill("SUBSTRING(:x, :start, :width)", x=day, start=start, width=width)
         if width == 1:
             part = fill("'0' || :x", x=part)
-        elif name == "y" and width == 2:
+        elif name == "y" and width == 2:  # by POSIX's rule, 68 is 2068 and 69 is 1969
             part = fill("CASE WHEN :x < '69' THEN '20' ELSE '19' END || :x", x=part)
         parts[name] = part
         start += width + 1
@@ -91,17 +94,18 @@ def iso_time(cell: Cell, zoned: bool) -> Sql:
 
 
 def read_date(cell: Cell) -> Sql:
+    """Give seconds since 1970. A value must have a time zone if the fit's had, and none otherwise."""
     steps = cell.steps
     dialect = steps.dialect
-    zoned = bool(getattr(cell.column.type, "tz", None))
+    zoned = has_zone(cell.column)
     template = dialect.zoned_time if zoned else dialect.local_time
     zone = "with a time zone" if zoned else "without a time zone"
     failure = cell.failure(f"which is not a date {zone} as the fit spelt them. {REMEDY}")
 
     typed = steps.native(template, x=cell.source)
     if dialect.has_zone:
-        has_zone = steps.native(dialect.has_zone, x=cell.source)
-        typed = first_true([(fill(":has = :had", has=has_zone, had=zoned), typed)], None)
+        is_zoned = steps.native(dialect.has_zone, x=cell.source)
+        typed = first_true([(fill(":has = :had", has=is_zoned, had=zoned), typed)], None)
     from_text = steps.native(template, x=iso_time(cell, zoned))
     seconds = first_true([(cell.is_text, from_text)], typed)
     is_missing = all_of(cell.is_text.copy(), fill("(:x)", x=cell.is_missing_text))
@@ -116,7 +120,7 @@ def duration_from_text(cell: Cell) -> Sql:
     clock = steps.named(fill("COALESCE(NULLIF(LTRIM(:x, 's, +'), ''), :zero)", x=clock, zero="0:00"))
     hours, rest = split(steps, clock, ":")
 
-    whole_numbers = [sign + "9" * digits for sign in ("", "-") for digits in range(1, 7)]
+    whole_numbers = [sign + "9" * digits for sign in ("", "-") for digits in range(1, MOST_DIGITS + 1)]
     is_known = all_of(
         is_in(shape(steps, days), whole_numbers),
         is_in(shape(steps, hours), whole_numbers),
