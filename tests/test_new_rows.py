@@ -28,10 +28,9 @@ def test_zoned_and_naive_times_are_not_mixed(fitted, given, convey):
 def test_zones_may_differ_and_a_text_file_is_in_the_models():
     frame = pd.DataFrame({"at": TIMES.dt.tz_localize("Asia/Tokyo")})
     model = dp.KPrototypes(4).fit(frame)
-    for table in (
-        pd.DataFrame({"at": frame["at"].dt.tz_convert("America/Lima")}),
-        through_csv(TIMES.rename("at")),
-    ):
+    in_another_zone = pd.DataFrame({"at": frame["at"].dt.tz_convert("America/Lima")})
+    without_a_zone = through_csv(TIMES.rename("at"))
+    for table in (in_another_zone, without_a_zone):
         assert np.asarray(model.predict(table)).tolist() == model.labels_.tolist()
 
 
@@ -65,7 +64,7 @@ def test_a_column_that_says_nothing_gets_a_notice(convey, caplog):
     frame = blobs()
     model = dp.KPrototypes(3, chunk_rows=500).fit(frame)
     model.predict(convey(frame.assign(x0=frame["x0"].mask(frame.index < 1999))))
-    assert not caplog.text
+    assert not caplog.text  # one value, in the last row, is enough
     model.predict(convey(frame.assign(x0=np.nan, c0="new", c1=None)))
     assert [record.message.split(",")[0] for record in caplog.records] == [
         "Column 'x0' has no usable value",
@@ -81,7 +80,8 @@ def test_a_wild_value_picks_the_prototype_on_its_side(pruning, dissimilarity):
     model = dp.KPrototypes(
         6, objective="classic", pruning=pruning, dissimilarity=dissimilarity, random_state=0
     ).fit(frame)
-    wild, means = frame[:6].assign(x0=[-1e7, -1e9, -1e30, 1e7, 1e9, 1e30]), model.prototypes_["x0"]
+    wild = frame[:6].assign(x0=[-1e7, -1e9, -1e30, 1e7, 1e9, 1e30])
+    means = model.prototypes_["x0"]
     expected = [means.argmin()] * 3 + [means.argmax()] * 3
     assert model.predict(wild).tolist() == expected
     assert model.transform(wild).argmin(axis=1)[[0, 1, 3, 4]].tolist() == expected[1:5]

@@ -15,6 +15,7 @@ import daskproto as dp
 from daskproto.cli import main
 from tests.tables import ROOT, assert_same_model, blobs
 
+# Every address has under 1% of the rows, but for one that has just that.
 EMAILS = [f"user{row % 200}@work" for row in range(2000)]
 EMAILS[:20] = ["shared@work"] * 20
 FRAME = blobs().assign(email=EMAILS, phone=5_550_100_000 + np.arange(2000) * 7)
@@ -42,9 +43,13 @@ def test_rare_levels_of_a_left_out_column_are_pooled(params, stored, ordered):
     }
 
 
-@pytest.mark.parametrize("rows", [9, 1000])
-def test_a_level_needs_10_rows_and_1_percent(rows):
-    frame = pd.concat([FRAME[: min(rows, 20)], *[FRAME[20:]] * (rows > 20) * 2, FRAME[20:60]])
+@pytest.mark.parametrize(
+    "parts",
+    [[FRAME[:9], FRAME[20:60]], [FRAME, FRAME[20:], FRAME[20:60]]],
+    ids=["under 10 rows", "under 1 percent"],
+)
+def test_a_level_needs_10_rows_and_1_percent(parts):
+    frame = pd.concat(parts)
     assert b"shared@" not in everything_shared(dp.KPrototypes(3, ignore=["email"]).fit(frame))
     dp.KPrototypes(3, ignore=["email"]).fit(FRAME).report("report.html", frame)
     assert "shared@" not in Path("report.html").read_text(encoding="utf-8")
@@ -57,7 +62,8 @@ def test_a_pickle_holds_no_credentials(s3, chunk_rows):
     store = dp.ingest(FRAME, "s3://bucket/store", chunk_rows=chunk_rows, **remote)
     for source in (store, "s3://bucket/t.parquet"):
         model = dp.KPrototypes(3, chunk_rows=chunk_rows).fit(source, **remote)
-        assert b"dummy" not in (pickled := pickle.dumps(model))
+        pickled = pickle.dumps(model)
+        assert b"dummy" not in pickled
         assert pickle.loads(pickled).predict(FRAME).tolist() == model.labels_.compute().tolist()
 
 
@@ -96,7 +102,9 @@ def fit_staff(frame, **options):
 @pytest.mark.parametrize("n_apart", [1, 9])
 def test_left_out_figures_of_under_ten_rows_are_held_back(n_apart, weight):
     frame = staff(n_apart)
-    weights = weight and np.where(frame["bonus"].notna(), 1000 * weight, weight)
+    weights = None
+    if weight:  # each bonus is on one heavy row, which must not pass for many
+        weights = np.where(frame["bonus"].notna(), 1000 * weight, weight)
     model = fit_staff(frame, sample_weight=weights)
     shared = everything_shared(model) + pickle.dumps(model)
     model.report("given.html", frame, outcome="salary", sample_weight=weights)
@@ -136,7 +144,8 @@ def test_a_file_has_no_extreme_of_a_clustered_column(objective):
     dp.KPrototypes(1, objective=objective).fit(frame).save("model.json")
     text = Path("model.json").read_text()
     assert "1234.5" not in text and "4321.5" not in text
-    (cuts,), *_ = json.loads(text)["notes"]["distributions"]
+    cuts_by_dimension, _, _ = json.loads(text)["notes"]["distributions"]
+    (cuts,) = cuts_by_dimension
     assert cuts[0] == cuts[4] and cuts[-1] == cuts[-5]
 
 
@@ -149,7 +158,8 @@ def test_an_older_model_is_held_back_when_it_is_saved_again(version):
     Path("old.json").write_text(json.dumps(saved))
     old = dp.load_model("old.json")
     old.save("new.json")
-    new, text = dp.load_model("new.json"), Path("new.json").read_text()
+    new = dp.load_model("new.json")
+    text = Path("new.json").read_text()
     assert "Zed" not in text and '"low": 32.1' not in text and '"low": 2007' not in text
     assert old.profile().query("column == 'year'")["mean"].notna().tolist() == [True] * 3
     assert new.profile().query("column == 'year'")["mean"].notna().tolist() == [True, True, False]
@@ -167,7 +177,8 @@ def test_a_pickle_holds_no_rows_and_names_no_inner_module():
     assert {text for text in texts if text.startswith("daskproto")} == {"daskproto"}
     loaded = pickle.loads(pickled)
     assert_same_model(loaded, model)
-    assert (loaded.labels_.tolist(), loaded.names_) == (model.labels_.tolist(), list("abc"))
+    assert loaded.labels_.tolist() == model.labels_.tolist()
+    assert loaded.names_ == list("abc")
     pd.testing.assert_frame_equal(loaded.stability(), model.stability())
 
 

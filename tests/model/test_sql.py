@@ -1,3 +1,5 @@
+"""A database gives the labels of `predict`, or stops with an error that names the column."""
+
 import glob
 import json
 import os
@@ -21,8 +23,9 @@ import daskproto as dp
 from daskproto.cli import main
 from tests.tables import blobs, run
 
-N = 3000
+N_ROWS = 3000
 QUERY_ERRORS = (duckdb.Error, sqlite3.Error, pd.errors.DatabaseError, psycopg.Error)
+# Text that a query must quote, or must not fold.
 NASTY = [
     "it's",
     'say "hi"',
@@ -85,57 +88,59 @@ def on_postgres(address, frame, query):
         with cursor.copy('COPY "my table" FROM STDIN') as copy:
             for place, row in enumerate(frame.astype(object).to_numpy()):
                 gaps_are_nan = place % 2  # both are missing
-                copy.write_row(
-                    [
-                        None if pd.isna(x) and not (gaps_are_nan and dtype.kind == "f") else x
-                        for x, dtype in zip(row, frame.dtypes, strict=True)
-                    ]
-                )
+                values = []
+                for value, dtype in zip(row, frame.dtypes, strict=True):
+                    stays_nan = gaps_are_nan and dtype.kind == "f"
+                    values.append(None if pd.isna(value) and not stays_nan else value)
+                copy.write_row(values)
         cursor.execute(query)
         return pd.DataFrame(cursor.fetchall(), columns=[column.name for column in cursor.description])
 
 
 @pytest.fixture(params=["duckdb", "sqlite", "postgres"])
 def scored(request):
+    """A function that runs a model's query on a frame, in each database in turn."""
+
     def scored(model, frame):
         query = model.to_sql("my table", request.param)
         if request.param == "postgres":
             return on_postgres(request.getfixturevalue("postgres_address"), frame, query)
-        return (on_duckdb if request.param == "duckdb" else on_sqlite)(frame, query)
+        if request.param == "duckdb":
+            return on_duckdb(frame, query)
+        return on_sqlite(frame, query)
 
     scored.dialect = request.param
     return scored
 
 
 def everything(seed):
-    rng, frame = (
-        np.random.default_rng(seed),
-        blobs(N, 5, seed=0, spread=1.5).sample(frac=1, random_state=seed),
-    )
+    """A table with every kind of column, and gaps in most."""
+    rng = np.random.default_rng(seed)
+    frame = blobs(N_ROWS, 5, seed=0, spread=1.5).sample(frac=1, random_state=seed)
     frame = frame.reset_index(drop=True).assign(
-        amount=rng.lognormal(3, 1.5, N) * rng.choice([1, 1, 1, -1], N),
-        wait=rng.choice([1, 2, 5, 9, 999], N),
-        hour=rng.integers(0, 24, N),
-        day=rng.choice(WEEK, N),
-        size=rng.choice(["small", "mid", "big"], N),
-        lat=rng.normal(-17, 3, N),
-        lon=(rng.normal(0, 4, N)) % 360 - 180,
-        joined=pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 10**8, N), "s"),
-        took=pd.to_timedelta(rng.integers(0, 9000, N), "s").as_unit("ns"),
-        flag=rng.random(N) < 0.3,
-        zip=rng.choice([10001, 94110, 60614], N),
-        **{ODD_NAME: rng.choice(NASTY, N)},
+        amount=rng.lognormal(3, 1.5, N_ROWS) * rng.choice([1, 1, 1, -1], N_ROWS),
+        wait=rng.choice([1, 2, 5, 9, 999], N_ROWS),
+        hour=rng.integers(0, 24, N_ROWS),
+        day=rng.choice(WEEK, N_ROWS),
+        size=rng.choice(["small", "mid", "big"], N_ROWS),
+        lat=rng.normal(-17, 3, N_ROWS),
+        lon=(rng.normal(0, 4, N_ROWS)) % 360 - 180,
+        joined=pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 10**8, N_ROWS), "s"),
+        took=pd.to_timedelta(rng.integers(0, 9000, N_ROWS), "s").as_unit("ns"),
+        flag=rng.random(N_ROWS) < 0.3,
+        zip=rng.choice([10001, 94110, 60614], N_ROWS),
+        **{ODD_NAME: rng.choice(NASTY, N_ROWS)},
     )
     gappy = [name for name in frame if name not in ("flag", "wait")]
-    return frame.assign(**frame[gappy].mask(rng.random((N, len(gappy))) < 0.05))
+    return frame.assign(**frame[gappy].mask(rng.random((N_ROWS, len(gappy))) < 0.05))
 
 
 def respelt(frame):
     """New rows, as people type them: in other spellings, with unseen levels and wild values."""
-    text, rows = frame[ODD_NAME], np.arange(N) % 8
-    for row, change in enumerate(
-        [str.upper, str.lower, " {}\t".format, lambda x: unicodedata.normalize("NFD", x)]
-    ):
+    text = frame[ODD_NAME]
+    rows = np.arange(N_ROWS) % 8
+    changes = [str.upper, str.lower, " {}\t".format, lambda x: unicodedata.normalize("NFD", x)]
+    for row, change in enumerate(changes):
         text = text.mask(rows == row, text.map(change, na_action="ignore"))
     return frame.assign(
         **{ODD_NAME: text},
@@ -151,8 +156,11 @@ def respelt(frame):
 
 
 def assert_labels_of_predict(found, model, frame):
-    labels, expected = found["cluster"].to_numpy(), model.predict(frame)
-    costs, wrong = model.transform(frame), np.flatnonzero(labels != expected)
+    """A database works in doubles, so a rare row may go the other way in a near tie."""
+    labels = found["cluster"].to_numpy()
+    expected = model.predict(frame)
+    costs = model.transform(frame)
+    wrong = np.flatnonzero(labels != expected)
     assert len(wrong) <= len(frame) / 1000
     np.testing.assert_allclose(costs[wrong, labels[wrong]], costs[wrong, expected[wrong]], rtol=1e-4)
 
@@ -433,7 +441,8 @@ def test_a_query_too_long_for_bigquery_is_refused():
 
 
 def test_the_command_prints_the_query(capsys):
-    (model := dp.KPrototypes(3).fit(blobs())).save("model.json")
+    model = dp.KPrototypes(3).fit(blobs())
+    model.save("model.json")
     assert main(["sql", "model.json", "t", "--dialect", "sqlite"]) == 0
     assert capsys.readouterr().out.strip() == model.to_sql("t", "sqlite")
     assert main(["sql", "model.json", "t", "--dialect", "oracle"]) == 1
