@@ -21,6 +21,7 @@ import sqlglot
 
 import daskproto as dp
 from daskproto.cli import main
+from daskproto.table.runner import Runner
 from tests.tables import blobs, run
 
 N_ROWS = 3000
@@ -422,7 +423,8 @@ def test_a_model_of_each_format(scored, version):
     folder = Path(__file__).parents[1] / "formats" / str(version)
     model = dp.load_model(folder / "model.json")
     table = dp.open_store(folder / "store.zarr").table()
-    frame = pa.table(table.head(list(table.schema.columns), table.n_rows).columns).to_pandas()
+    rows = Runner(table).head(list(table.schema.columns), table.n_rows)
+    frame = pa.table(rows.columns).to_pandas()
     frame = frame.astype({name: object for name in frame.select_dtypes("category")})
     assert_labels_of_predict(scored(model, frame), model, frame)
 
