@@ -44,8 +44,7 @@ from .model.privacy import shareable
 from .parameters import is_word, listed, member_of, whole_number
 from .schema.choices import row_weights
 from .schema.repeats import announce_repeated_key
-from .solver.pruning import Pruning
-from .solver.rows import Method
+from .solver.pruning import Method, Pruning
 from .table.runner import Runner
 from .table.table import Table, check_stamp
 

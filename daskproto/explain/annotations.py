@@ -9,9 +9,9 @@ import pandas as pd
 from ..model.model import Model
 from ..model.notes import Distributions, Notes
 from ..model.privacy import shareable
-from ..solver.lloyd import Rules
+from ..solver.lloyd import LloydOptions
 from ..solver.points import Points
-from ..solver.stability import bootstrap_labels, overlaps
+from ..solver.validity import bootstrap_labels, overlaps
 from .names import suggest
 from .profile import views
 from .traits import Traits
@@ -63,7 +63,7 @@ class Annotations:
 
 def cluster_stability(model: Model, points: Points) -> list[float]:
     """Give each cluster's mean overlap with its best match in bootstrap fits; NaN if it has no row."""
-    rules = Rules(dissimilarity=model.objective.dissimilarity)
+    rules = LloydOptions(dissimilarity=model.objective.dissimilarity)
     rng = np.random.default_rng(0)  # so that a model has one stability
     own, *others = bootstrap_labels(points, model.metric, model.prototypes, rules, rng, BOOTSTRAPS)
     k = model.prototypes.k

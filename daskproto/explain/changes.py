@@ -7,9 +7,9 @@ from ..arrays import Floats
 from ..model.model import Model
 from ..model.notes import Change
 from ..model.tally import Sample
+from ..solver.distances import nearest
 from ..solver.kernels.arrays import Metric, Prototypes
-from ..solver.rows import nearest
-from ..solver.stability import overlaps
+from ..solver.validity import overlaps
 from .profile import views
 
 SAME_ROWS = 0.75  # the least overlap: the usual mark for a cluster that has been found again

@@ -22,7 +22,7 @@ from ..model.model import Model
 from ..model.notes import LEVELS
 from ..model.parts import Splitter
 from ..model.scoring import Scorer
-from ..solver.centres import by_level, moments
+from ..solver.costs import by_level
 from ..solver.kernels.arrays import Block, Metric, Prototypes, Totals
 from ..solver.kernels.lanes import TILE
 from ..solver.kernels.tiles import FARTHEST
@@ -137,7 +137,7 @@ class Search:
 
     def in_chunk(self, chunk: Chunk) -> Candidates:
         assigned = self.scorer.assign(chunk, self.prototypes)
-        labels = assigned.in_source_order(assigned.state.labels)
+        labels = assigned.labels
         parts = self.splitter.by_tile(self.with_linear_tails(chunk), labels)  # (tiles, terms, TILE)
         scores = parts.sum(axis=1).reshape(-1)[: chunk.n_rows]
         scores[self.scorer.encoder.blank_rows(assigned.source)] = NOT_A_CANDIDATE
@@ -181,13 +181,13 @@ def highest(scores: Floats, count: int) -> Integers:
 
 def overall_variances(totals: Totals) -> Floats:
     """Give each dimension's variance over all the clusters together."""
-    _, variances = moments(whole_of(totals))
+    _, variances = (whole_of(totals).means, whole_of(totals).variances)
     return variances[0]
 
 
 def deviations_within(totals: Totals, encoder: Encoder) -> Floats:
     """Give each dimension's deviation within clusters. A feature's dimensions have one between them."""
-    _, by_cluster = moments(totals)
+    _, by_cluster = (totals.means, totals.variances)
     pooled = ratio((by_cluster * totals.observed).sum(axis=0), totals.observed.sum(axis=0))
     variances = np.maximum(pooled, NARROWEST * overall_variances(totals))
     for feature, slot in encoder.placed:

@@ -10,8 +10,8 @@ from ..features.encoder import Encoder
 from ..features.kinds import unscaled_feature
 from ..features.views import Figures, LevelView, NumberView, View
 from ..model.model import Model
-from ..solver.centres import centres, costs_by_column, moments
 from ..solver.kernels.arrays import Totals
+from ..solver.totals import centres, costs_by_column
 from ..table.column import Reason
 
 PROFILE_COLUMNS = [
@@ -75,8 +75,8 @@ def views(model: Model) -> list[View]:
     )
     levels = {view.column.name: view for view in (*clustered, *described)}
     numbers = {view.column.name: view for view in plain_number_views(model)}
-    cluster_means, cluster_variances = moments(totals)
-    overall_means, overall_variances = moments(whole_of(totals))
+    cluster_means, cluster_variances = (totals.means, totals.variances)
+    overall_means, overall_variances = (whole_of(totals).means, whole_of(totals).variances)
     means = np.vstack([cluster_means, overall_means])
     variances = np.vstack([cluster_variances, overall_variances])
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..solver.kernels.angles import ERROR
+from ..solver.kernels.curves import ANGLE_ERROR
 from ..table.column import Column
 from ..table.distribution import Distribution
 from .measurements import Clipping, Measurements, SampledColumns
@@ -27,7 +27,7 @@ def cos_range(turns: Floats) -> Floats:
     holds_whole_turn = np.floor(high) >= low
     lowest = np.where(holds_half_turn, -1, at_ends.min(axis=1))
     highest = np.where(holds_whole_turn, 1, at_ends.max(axis=1))
-    return np.column_stack([lowest - ERROR, highest + ERROR])
+    return np.column_stack([lowest - ANGLE_ERROR, highest + ANGLE_ERROR])
 
 
 def sin_range(turns: Floats) -> Floats:

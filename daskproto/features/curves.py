@@ -6,8 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..arrays import Floats, allocate, frozen
-from ..solver.kernels.balance import bound
-from ..solver.kernels.compress import compress
+from ..solver.kernels.curves import bound, compress
 
 LARGEST_SINH_ARGUMENT = 700  # float64 overflows at about 710
 NEARLY_ONE = 1 - 1e-9  # a squeezed excess of 1 would stand for an infinite value

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, allocate, frozen
 from ..errors import Message, Option
-from ..solver.kernels.angles import on_circle
+from ..solver.kernels.curves import on_circle
 from ..table.column import Column
 from ..table.distribution import Distribution
 from ..table.schema import Schema

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, allocate, frozen
 from ..errors import Message, Option
 from ..parameters import listed
-from ..solver.kernels.angles import on_sphere
+from ..solver.kernels.curves import on_sphere
 from ..table.column import Column
 from ..table.distribution import Distribution
 from ..table.schema import Schema

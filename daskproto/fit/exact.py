@@ -7,10 +7,10 @@ import numpy as np
 
 from ..files.paths import digest
 from ..model.scoring import Scorer
-from ..solver.centres import add_totals
+from ..solver.distances import costliest
 from ..solver.kernels.arrays import Metric, Prototypes, Totals
 from ..solver.points import Points
-from ..solver.rows import costliest
+from ..solver.totals import add_totals
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from .checkpoint import Checkpoint

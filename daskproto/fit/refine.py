@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..model.scoring import Scorer
 from ..objective.objective import Objective
-from ..solver.lloyd import Rules, lloyd
+from ..solver.lloyd import LloydOptions, lloyd
 from ..solver.polishing import polish
 from ..solver.pruning import Pruning
 from ..solver.summaries import Summaries
@@ -41,10 +41,12 @@ def refine(
     n_iterations = sample_iterations(n_rows, len(source.members.owners), outcome.best.prototypes.k, objective)
     on_sample = rules._replace(max_iter=min(n_iterations, rules.max_iter))
     polished = polish(source.data, source.members, outcome.best, on_sample, n_rows)
-    outcome = replace(outcome, best=polished.found, n_distances=outcome.n_distances + polished.n_distances)
+    outcome = replace(
+        outcome, best=polished.clustering, n_distances=outcome.n_distances + polished.n_distances
+    )
 
     least_saving = WORTH_A_PASS * rules.tol
-    if polished.left < least_saving * outcome.best.cost:
+    if polished.remaining_gain < least_saving * outcome.best.cost:
         return outcome
     rules = rules._replace(max_iter=settings.refine, tol=least_saving)
     return exact_passes(runner, objective, outcome, rules, settings.exact_pruning, settings)
@@ -60,7 +62,7 @@ def exact_passes(
     runner: Runner,
     objective: Objective,
     outcome: SearchOutcome,
-    rules: Rules,
+    rules: LloydOptions,
     pruning: Pruning,
     settings: Settings,
 ) -> SearchOutcome:

@@ -8,11 +8,9 @@ import numpy as np
 from ..arrays import Mask
 from ..model.model import Scores
 from ..solver.kernels.arrays import Metric, Prototypes
-from ..solver.lloyd import Rules
+from ..solver.lloyd import Clustering, LloydOptions
 from ..solver.points import Points
-from ..solver.search import Found
-from ..solver.silhouette import block_silhouette
-from ..solver.stability import quick_fit, stability
+from ..solver.validity import block_silhouette, quick_fit, stability
 from .settings import Settings, Stream, generator
 
 log = logging.getLogger("daskproto")
@@ -43,7 +41,9 @@ LEAST_GAIN = 0.015
 CHANCE_GAIN = 0.7
 
 
-def gain(points: Points, metric: Metric, start: Prototypes, rules: Rules, rng: np.random.Generator) -> float:
+def gain(
+    points: Points, metric: Metric, start: Prototypes, rules: LloydOptions, rng: np.random.Generator
+) -> float:
     """Give the log of how much more it costs to cluster the same columns, each shuffled on its own."""
     shuffled = Points(
         rng.permuted(points.numbers, axis=0), rng.permuted(points.codes, axis=0), points.weights
@@ -98,7 +98,9 @@ def unlike(ranked: list[int]) -> list[int]:
     return list(dict.fromkeys(picked + ranked))[:N_CANDIDATES]
 
 
-def score_solutions(solutions: list[Found], sample: Points, metric: Metric, settings: Settings) -> Scores:
+def score_solutions(
+    solutions: list[Clustering], sample: Points, metric: Metric, settings: Settings
+) -> Scores:
     rules = settings.rules
     rng = generator(settings.seed, Stream.SWEEP)
     block = sample.block()
@@ -124,8 +126,8 @@ def score_solutions(solutions: list[Found], sample: Points, metric: Metric, sett
 
 
 def select_k(
-    search: Callable[[int, float], Found], sample: Points, metric: Metric, settings: Settings
-) -> tuple[Found, Scores]:
+    search: Callable[[int, float], Clustering], sample: Points, metric: Metric, settings: Settings
+) -> tuple[Clustering, Scores]:
     """Search at each k, and give the best solution, with every score."""
     solutions = {k: search(k, SWEEP_EFFORT) for k in settings.ks}
     scores = score_solutions(list(solutions.values()), sample, metric, settings)

@@ -14,9 +14,8 @@ from ..model.model import Model
 from ..objective.options import ObjectiveOptions
 from ..parameters import is_word, member_of, real_number, whole_number
 from ..schema.choices import Choices
-from ..solver.lloyd import Rules
-from ..solver.pruning import Pruning
-from ..solver.rows import Method
+from ..solver.lloyd import LloydOptions
+from ..solver.pruning import Method, Pruning
 from ..table.table import Table, check_chunk_rows
 from .checkpoint import Checkpoint
 
@@ -79,7 +78,7 @@ class Settings:
     strategy: Strategy
     oversample: int
     refine: int
-    rules: Rules
+    rules: LloydOptions
     exact_pruning: Pruning
     alpha: float | None
     seed: int
@@ -113,7 +112,7 @@ class Settings:
             strategy=member_of("strategy", given["strategy"], Strategy),
             oversample=whole_number("oversample", given["oversample"], 1),
             refine=whole_number("refine", given["refine"], 0),
-            rules=Rules(
+            rules=LloydOptions(
                 max_iter=whole_number("max_iter", given["max_iter"], 1),
                 tol=real_number("tol", given["tol"], 0),
                 dissimilarity=objective.dissimilarity,

@@ -10,9 +10,10 @@ from ..objective.objective import Objective
 from ..schema.sampling import sample_for_fit
 from ..solver import peaks
 from ..solver.kernels.arrays import Prototypes
+from ..solver.lloyd import Clustering
 from ..solver.points import Points
-from ..solver.pruning import PrunedRows
-from ..solver.search import Found, effort, search
+from ..solver.rows import Rows
+from ..solver.search import effort, search
 from ..solver.seeding import add_seeds, plus_plus, random_rows
 from ..table.runner import Runner
 from .select_k import select_k
@@ -27,7 +28,7 @@ RANDOM_SEEDINGS = (Seeding.PLUS_PLUS, Seeding.RANDOM)  # the others give one sta
 class SearchOutcome:
     """The best prototypes so far, and what it took to find them."""
 
-    best: Found
+    best: Clustering
     k: int  # as asked or chosen; `best` has fewer if too few summaries are distinct
     scores: Scores | None  # of a sweep
     n_distances: int
@@ -62,7 +63,7 @@ class Searcher:
         assert self.sample
         if seeding is Seeding.RANDOM:
             assert k
-            rows = source.data.block if isinstance(source.data, PrunedRows) else self.sample.block()
+            rows = source.data.source if isinstance(source.data, Rows) else self.sample.block()
             return random_rows(rows, metric, k, rng)
         few = self.sample.take(np.arange(min(len(self.sample.weights), peaks.MOST_ROWS)))
         find_peaks = peaks.by_density if seeding is Seeding.DENSITY else peaks.by_threshold
@@ -87,7 +88,7 @@ class Searcher:
         restarts, swaps = effort(points.n_rows, self.n_rows, k, self.source.data.metric, share)
         return restarts, swaps if settings.swaps else 0
 
-    def search(self, k: int | None, share: float = 1.0) -> Found:
+    def search(self, k: int | None, share: float = 1.0) -> Clustering:
         """Search with a `share` of the usual effort."""
         rng = generator(self.settings.seed, Stream.SEARCH, k or 0)
         restarts, swaps = self.attempts(k, share)

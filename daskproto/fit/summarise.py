@@ -15,8 +15,9 @@ from ..model.scoring import Scorer
 from ..objective.objective import Objective
 from ..solver.kernels.arrays import Block, Prototypes, Totals
 from ..solver.points import Points
-from ..solver.pruning import PrunedRows
-from ..solver.summaries import Members, Reduced, Summaries, affordable, condense, summarise_block
+from ..solver.rows import Rows
+from ..solver.summaries import LinkedSample, Summaries, SummariesAndSample
+from ..solver.summarising import affordable, condense, summarise_block
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.table import Table
@@ -42,17 +43,17 @@ MOST_SAMPLED_VALUES = 2**23  # which bounds a wide table's sample at 32 MB
 
 @dataclass(frozen=True, kw_only=True)
 class SearchInput:
-    data: Summaries | PrunedRows | TableRows  # what Lloyd's algorithm runs on
+    data: Summaries | Rows | TableRows  # what Lloyd's algorithm runs on
     seed_points: Block | None  # to draw k-means++ seeds from
     start: Prototypes | None  # the user's
-    members: Members | None = None  # sampled rows, each with its summary
+    members: LinkedSample | None = None  # sampled rows, each with its summary
     n_distances: int = 0  # that the map took
 
 
 class Subtree(NamedTuple):
     """The summaries of some consecutive chunks."""
 
-    reduced: Reduced
+    reduced: SummariesAndSample
     n_distances: int
     first_chunk: int  # which seeds the merges above it
 
@@ -90,7 +91,7 @@ class Summariser:
         return None if arrays is None else from_arrays(arrays, number)
 
     def merge(self, parts: list[Subtree]) -> Subtree:
-        reduced = Reduced.join([part.reduced for part in parts])
+        reduced = SummariesAndSample.join([part.reduced for part in parts])
         if len(reduced.summaries.sizes) > 2 * self.n_kept:
             rng = generator(self.seed, Stream.MERGE, parts[0].first_chunk, parts[-1].first_chunk)
             reduced = condense(reduced, self.scorer.encoder.metric, self.n_kept, rng, self.start)
@@ -101,7 +102,7 @@ def as_arrays(subtree: Subtree) -> dict[str, Array]:
     """Give a chunk's summaries as a checkpoint keeps them."""
     totals = subtree.reduced.summaries._asdict()
     counts = totals.pop("level_counts")
-    members = subtree.reduced.members
+    members = subtree.reduced.sample
     return {
         **totals,
         **members.points._asdict(),
@@ -119,7 +120,9 @@ def from_arrays(arrays: dict[str, Array], number: int) -> Subtree:
     arrays = arrays | {"level_counts": sparse.csr_array(layout, tuple(arrays["count_shape"]))}
     totals = Totals(**{name: arrays[name] for name in Totals._fields})
     points = Points(**{name: arrays[name] for name in Points._fields})
-    return Subtree(Reduced(totals, Members(points, arrays["owners"])), int(arrays["n_distances"]), number)
+    return Subtree(
+        SummariesAndSample(totals, LinkedSample(points, arrays["owners"])), int(arrays["n_distances"]), number
+    )
 
 
 def summaries_a_chunk(table: Table, objective: Objective, settings: Settings) -> int:
@@ -168,7 +171,7 @@ def summarise(runner: Runner, objective: Objective, settings: Settings) -> Searc
     max_iter = settings.rules.max_iter
     if searches_on_rows(runner.table, settings):
         rows = scorer.rows(runner.only_chunk(objective.encoder.names), max_iter)
-        return SearchInput(data=rows, seed_points=rows.block, start=start)
+        return SearchInput(data=rows, seed_points=rows.source, start=start)
 
     every_row = None
     if settings.strategy is Strategy.LLOYD:
@@ -182,6 +185,6 @@ def summarise(runner: Runner, objective: Objective, settings: Settings) -> Searc
         data=every_row or summaries,
         seed_points=summaries.block,
         start=start,
-        members=root.reduced.members,
+        members=root.reduced.sample,
         n_distances=root.n_distances,
     )

@@ -11,10 +11,11 @@ import pandas as pd
 
 from ..arrays import Array, Floats, Labels
 from ..schema.sampling import sample_for_fit
+from ..solver.distances import cost_matrix
 from ..solver.float64_fallback import far_rows, precise_costs
 from ..solver.kernels.arrays import Prototypes, Totals
 from ..solver.kernels.diagnostics import SilhouetteTerms
-from ..solver.points import Points, cost_matrix
+from ..solver.points import Points
 from ..solver.pruning import Pruning
 from ..solver.totals import add_totals, total_cost
 from ..solver.validity import silhouette_terms, sum_silhouettes
@@ -114,7 +115,7 @@ def silhouettes_of_chunk(
     scorer: Scorer, prototypes: Prototypes, terms: SilhouetteTerms, chunk: Chunk
 ) -> float:
     rows = scorer.assign(chunk, prototypes)
-    return sum_silhouettes(rows.block, rows.state.labels, terms, rows.metric)
+    return sum_silhouettes(rows.arranged, rows.assignment.labels, terms, rows.metric)
 
 
 def table_silhouette(model: Model, runner: Runner, pruning: Pruning) -> float:

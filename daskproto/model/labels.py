@@ -112,7 +112,7 @@ class Labeller:
 
         arrays = self.keys.arrays(chunk, np.arange(chunk.start, chunk.start + chunk.n_rows))
         arrays.append(pa.array(labels))
-        arrays.append(pa.array(rows.per_row(rows.state.costs), mask=is_blank))
+        arrays.append(pa.array(rows.per_row(rows.assignment.costs), mask=is_blank))
         if self.names is not None:
             arrays.append(self.names.take(pa.array(labels, mask=is_blank)))
         if self.splitter is not None:

@@ -73,7 +73,7 @@ class Splitter:
 
     def split(self, rows: Rows) -> Floats:
         """Give an assignment's parts, as (rows, columns). Those of a blank row are NaN."""
-        labels = rows.in_source_order(rows.state.labels)
+        labels = rows.labels
         by_tile = self.by_tile(rows.source, labels)
         by_row = by_tile.transpose(0, 2, 1).reshape(labels.size, -1)
         parts = self.by_column(by_row[: rows.n_rows])

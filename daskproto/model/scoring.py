@@ -13,8 +13,8 @@ from ..solver.float64_fallback import relabel_far
 from ..solver.kernels.arrays import Block, Prototypes
 from ..solver.kernels.index import Index, cells_hold, code_bits
 from ..solver.layouts import IndexReader, Layout, by_cell
-from ..solver.pruning import PrunedRows, Pruning
-from ..solver.rows import Method, Rows
+from ..solver.pruning import Method, Pruning
+from ..solver.rows import Rows
 from ..store.index import StoredIndex, stale
 from ..store.layout import StoredColumn
 from ..store.reading import StoredTable
@@ -135,21 +135,21 @@ class Scorer:
             return None
         return partial(cell_order, self.index, self.encoder, chunk)
 
-    def rows(self, chunk: Chunk, iterations: int) -> PrunedRows:
+    def rows(self, chunk: Chunk, iterations: int) -> Rows:
         """Prepare a chunk to be assigned about so many times."""
         block = self.encoder.block(chunk)
-        return PrunedRows(block, self.encoder.metric, self.pruning, iterations, self.indexed(chunk))
+        return Rows(block, self.encoder.metric, self.pruning, iterations, self.indexed(chunk))
 
     def assign(self, chunk: Chunk, prototypes: Prototypes, ties: bool = False) -> Rows:
         """Assign a chunk once, which is always exact. `ties` also marks the rows with two nearest."""
         data = self.rows(chunk, 1)
         data.begin(prototypes.k, ties)
         data.assign(prototypes)
-        relabel_far(data.rows.block, prototypes, data.metric, data.rows.state)
-        return data.rows
+        relabel_far(data.arranged, prototypes, data.metric, data.assignment)
+        return data
 
     def labels(self, rows: Rows) -> Labels:
         """Give an assignment's labels, as (tiles, TILE) in the table's order, with -1 for a blank row."""
-        labels = rows.in_source_order(rows.state.labels)
+        labels = rows.labels
         labels.reshape(-1)[self.encoder.blank_rows(rows.source)] = -1
         return labels

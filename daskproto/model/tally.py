@@ -111,7 +111,7 @@ class TallyPass:
 
         tied = np.empty(0, int)
         if finds_ties:
-            tied = np.flatnonzero(rows.per_row(rows.state.ties) != 0)
+            tied = np.flatnonzero(rows.per_row(rows.assignment.ties) != 0)
             tied = tied[labels[tied] >= 0]  # a blank row is in no cluster, whatever the numbering
         holds_all_ties = len(tied) <= self.most_ties
         if not holds_all_ties:
@@ -137,8 +137,8 @@ class TallyPass:
         if not tied.n_rows:
             return Numbering(order=order, tally=tally, tied_labels=np.empty(0, np.int32))
         rows = Scorer(self.objective.encoder).assign(tied, self.prototypes.take(order))
-        of_tied = Tally.of(tied, rows.state.labels, len(order), self.objective)
-        tied_labels = rows.state.labels.reshape(-1)[: tied.n_rows]
+        of_tied = Tally.of(tied, rows.assignment.labels, len(order), self.objective)
+        tied_labels = rows.assignment.labels.reshape(-1)[: tied.n_rows]
         return Numbering(order=order, tally=Tally.add([tally, of_tied]), tied_labels=tied_labels)
 
     def number_as_given(self, gathered: PartialTally) -> Numbering:
@@ -180,7 +180,7 @@ def label_sample(sample: Chunk, objective: Objective, prototypes: Prototypes) ->
     described = Points.pick(objective.described_encoder.pack(sample), rows)
     return LabelledSample(
         points=Points.pick(assigned.source, rows),
-        labels=assigned.state.labels.reshape(-1)[rows],
+        labels=assigned.assignment.labels.reshape(-1)[rows],
         values=np.reshape(by_column, (len(by_column), len(rows))).T,  # there may be no such columns
         described_codes=described.codes,
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers, frozen
 from ..features.measurements import Binned, SampledColumns
-from ..solver.kernels.balance import joint_entropies, within_modes
+from ..solver.kernels.statistics import joint_entropies, within_modes
 from .constants import Constants
 
 LEAST_ENTROPY = 1e-6  # keeps a division by it finite

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Array, Floats, Integers, frozen
-from ..solver.kernels.moments import count_codes, count_rows
+from ..solver.kernels.statistics import count_codes, count_rows
 from ..table.chunk import Chunk
 from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, frozen
 from ..features.curves import LINEAR, Curve
-from ..solver.kernels.moments import WIDTH, add_powers
+from ..solver.kernels.statistics import WIDTH, add_powers
 from ..table.chunk import Chunk
 from ..table.column import Column, Moments
 from ..table.distribution import Distribution

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import Array, Integers, frozen
-from ..solver.kernels.hashes import hash_texts
+from ..solver.kernels.statistics import hash_texts
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.sample import scrambled

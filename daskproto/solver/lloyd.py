@@ -98,7 +98,3 @@ def lloyd(data: Assignable, prototypes: Prototypes, options: LloydOptions, cost:
             return LloydRun(prototypes=prototypes, totals=totals, cost=cost, n_iter=n_iter)
         if prototypes.k < previous.k:
             data.begin(prototypes.k)
-
-
-# Former names, until their users take the new ones.
-Rules = LloydOptions

@@ -55,12 +55,3 @@ class Points(NamedTuple):
         """Give a prototype at each row, with the table's mean for a missing number."""
         means = np.where(np.isnan(self.numbers), metric.centre, self.numbers)
         return Prototypes.matching(means, self.codes)
-
-
-# Former names, until their users take the new ones.
-def __getattr__(name: str):  # type: ignore[no-untyped-def]
-    if name != "cost_matrix":
-        raise AttributeError(name)
-    from .distances import cost_matrix
-
-    return cost_matrix

@@ -82,16 +82,6 @@ class Refinement(NamedTuple):
     remaining_gain: float  # about the cost that exact passes could still save
     n_distances: int
 
-    # Former names, until their users take the new ones.
-
-    @property
-    def found(self) -> Clustering:
-        return self.clustering
-
-    @property
-    def left(self) -> float:
-        return self.remaining_gain
-
 
 def polish(
     summaries: Summaries, sample: LinkedSample, start: Clustering, options: LloydOptions, n_rows: int

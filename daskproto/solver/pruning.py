@@ -93,12 +93,3 @@ def first_anchors(block: Block, prototypes: Prototypes, metric: Metric, span: in
     first_rows = Points.pick(block, np.arange(0, block.n_tiles, span) * TILE)
     labels = nearest(first_rows.block(), prototypes, metric).labels
     return labels.repeat(span)[: block.n_tiles]
-
-
-# Former names, until their users take the new ones.
-def __getattr__(name: str):  # type: ignore[no-untyped-def]
-    if name != "PrunedRows":
-        raise AttributeError(name)
-    from .rows import Rows
-
-    return Rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Labels, allocate
 from .auto_pruning import FEWEST_ROWS, INDEXING, REORDERING, TESTING, Plan, Trials, row_work
-from .distances import costliest, nearest
+from .distances import costliest
 from .kernels.arrays import NO_CELLS, Block, Cells, Metric, Prototypes, Totals
 from .kernels.assign import NO_BOUNDS, UNSETTLED, Assignment, Bounds, Scratch, assign
 from .kernels.totals import move_rows
@@ -225,22 +225,3 @@ class Rows:
         self.layout = layout
         self.arranged = arranged
         self.forget_assignment()
-
-    # Former names, until their users take the new ones.
-
-    @property
-    def state(self) -> Assignment:
-        return self.assignment
-
-    @cached_property
-    def block(self) -> Block:
-        return self.source
-
-    @property
-    def rows(self) -> "Rows":
-        self.block = self.arranged
-        return self
-
-
-Indexed = IndexReader | None
-__all__ = ["Method", "nearest"]

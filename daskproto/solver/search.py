@@ -132,7 +132,3 @@ def search(
         if is_better(run, best, ROUNDING_GAIN):
             best = run
     return best.clustering
-
-
-# Former names, until their users take the new ones.
-Found = Clustering

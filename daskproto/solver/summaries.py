@@ -55,12 +55,6 @@ class SummariesAndSample(NamedTuple):
         points = Points.join([part.sample.points for part in parts])
         return cls(joined, LinkedSample(points, np.concatenate(owners)))
 
-    # Former names, until their users take the new ones.
-
-    @property
-    def members(self) -> LinkedSample:
-        return self.sample
-
 
 def as_points(summaries: Totals, metric: Metric) -> Points:
     """Give each summary's means and modes, with its weight."""
@@ -114,16 +108,3 @@ class Summaries:
 
     def costliest(self, prototypes: Prototypes, count: int) -> Points:
         return costliest(self.block, prototypes, self.metric, count)
-
-
-# Former names, until their users take the new ones.
-Members = LinkedSample
-Reduced = SummariesAndSample
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]
-    if name not in ("affordable", "condense", "summarise_block"):
-        raise AttributeError(name)
-    from . import summarising
-
-    return getattr(summarising, name)

@@ -9,7 +9,7 @@ import daskproto as dp
 from daskproto.features.curves import Bounded
 from daskproto.features.measurements import SampledColumns
 from daskproto.objective.association import information
-from daskproto.solver.stability import agreement
+from daskproto.solver.validity import agreement
 from tests import naive
 from tests.tables import ROOT, blobs
 

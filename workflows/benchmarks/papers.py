@@ -12,9 +12,9 @@ from daskproto.fit.starts import from_frame
 from daskproto.io.frames import from_pandas
 from daskproto.schema.choices import Choices
 from daskproto.solver.layouts import index_block
-from daskproto.solver.lloyd import Rules, lloyd
-from daskproto.solver.pruning import PrunedRows, Pruning
-from daskproto.solver.rows import Method
+from daskproto.solver.lloyd import LloydOptions, lloyd
+from daskproto.solver.pruning import Method, Pruning
+from daskproto.solver.rows import Rows
 from daskproto.table.runner import Runner
 
 from .measuring import best, race, scratch, show, target, warm_up
@@ -52,8 +52,11 @@ def compare(frame: pd.DataFrame, k: int, cell_rows: int = 256, **objective: Any)
     def run(method: str | None, iterations: int, ordered: bool) -> None:
         """An index is stored; `ordered` leaves out even putting the rows in its order."""
         stored = (lambda: indexed) if ordered else (lambda: (indexed[0], indexed[0].arrange(block)))
-        data = PrunedRows(block, encoder.metric, Pruning(Method(method)), iterations, stored)
-        made[method, iterations] = lloyd(data, prototypes, Rules(iterations, 0)).n_iter, data.n_distances
+        data = Rows(block, encoder.metric, Pruning(Method(method)), iterations, stored)
+        made[method, iterations] = (
+            lloyd(data, prototypes, LloydOptions(iterations, 0)).n_iter,
+            data.n_distances,
+        )
 
     whole = race({method: partial(run, method, ITERATIONS, False) for method in METHODS}, 5)
     steps = race(

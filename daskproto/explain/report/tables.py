@@ -9,7 +9,7 @@ from ...features.words import NO_FIGURE, figure, percent
 from ...model.model import Model
 from ...model.tally import Sample
 from ...objective.objective import Objective
-from ...solver.rows import nearest
+from ...solver.distances import nearest
 from ...table.column import Column, Reason
 from ..charts import heat_colours
 from ..profile import importances

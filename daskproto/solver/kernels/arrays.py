@@ -49,11 +49,11 @@ def unit_weights(n_rows: int) -> Floats:
 class Block(NamedTuple):
     """Rows laid out for the kernels, tile by tile. A short tile's spare lanes repeat a row, at weight 0."""
 
-    numbers: Array  # (tiles, number columns, TILE) float32; NaN is missing
-    codes: Array  # (tiles, category columns, TILE)
-    weights: Array  # (tiles, TILE) float64
-    fill: Array  # (tiles,) int32: the lanes that hold rows
-    holes: Array  # (tiles,): a number is missing
+    numbers: Floats  # (tiles, number columns, TILE) float32; NaN is missing
+    codes: Codes  # (tiles, category columns, TILE)
+    weights: Floats  # (tiles, TILE) float64
+    fill: Integers  # (tiles,) int32: the lanes that hold rows
+    holes: Mask  # (tiles,): a number is missing
 
     @classmethod
     def blank(cls, n_rows: int, n_numbers: int, n_categories: int, weights: Floats | None = None) -> "Block":

@@ -1,4 +1,0 @@
-"""Former names, until their users take the new ones."""
-
-# ruff: noqa: F401
-from .diagnostics import SilhouetteTerms as Clusters
