@@ -6,7 +6,7 @@ import pandas as pd
 from ..arrays import Floats
 from ..model.model import Model
 from ..model.notes import Change
-from ..model.tally import Sample
+from ..model.statistics import LabelledSample
 from ..solver.distances import nearest
 from ..solver.kernels.arrays import Metric, Prototypes
 from ..solver.validity import overlaps
@@ -33,7 +33,7 @@ def changes(old: Model, new: Model, start: Prototypes) -> list[Change]:
     return found
 
 
-def overlaps_with(start: Prototypes, sample: Sample, metric: Metric) -> Floats:
+def overlaps_with(start: Prototypes, sample: LabelledSample, metric: Metric) -> Floats:
     """Give each cluster's overlap, over the new sample, with the rows that its old prototype would take."""
     assigned = nearest(sample.points.block(), start, metric)
     old_labels = assigned.labels.reshape(-1)[: len(sample.labels)]  # without the last tile's padding

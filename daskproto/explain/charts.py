@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ..arrays import Floats
 from ..features.views import View
 from ..model.model import Model, Scores
-from ..model.tally import Sample
+from ..model.statistics import LabelledSample
 from ..solver.kernels.arrays import Metric
 from ..solver.points import Points
 
@@ -53,7 +53,7 @@ def heat_colours(view: View, k: int) -> list[str]:
     return [to_hex(colour) for colour in colours]
 
 
-def draw_sample(axes: Axes, model: Model, sample: Sample) -> None:
+def draw_sample(axes: Axes, model: Model, sample: LabelledSample) -> None:
     """Draw each sampled row in its cluster's colour, and each cluster's number amid its rows."""
     colours = np.array(cluster_colours(model.prototypes.k))
     places = place_rows(axes, model, sample)
@@ -68,7 +68,7 @@ def draw_sample(axes: Axes, model: Model, sample: Sample) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def place_rows(axes: Axes, model: Model, sample: Sample) -> Floats:
+def place_rows(axes: Axes, model: Model, sample: LabelledSample) -> Floats:
     """Give each sampled row its (across, up) in the picture, and label the axes. North is up."""
     objective = model.objective
     values = {column.name: sample.values[:, place] for place, column in enumerate(objective.numbers)}

@@ -19,7 +19,7 @@ from ..features.encoder import Encoder
 from ..model.applying import labels_of
 from ..model.keys import Keys
 from ..model.model import Model
-from ..model.notes import LEVELS
+from ..model.notes import QUANTILES
 from ..model.parts import Splitter
 from ..model.scoring import Scorer
 from ..solver.costs import by_level
@@ -230,11 +230,11 @@ def linear_tails(model: Model, totals: Totals) -> Iterator[LinearTail]:
         quantiles = feature.tail_values(working_quantiles)
         if quantiles is None:
             continue
-        median = quantiles[len(LEVELS) // 2]
-        lower = distributions.outer_level(dimension)
-        upper = len(LEVELS) - 1 - lower
+        median = quantiles[len(QUANTILES) // 2]
+        lower = distributions.outer_quantile(dimension)
+        upper = len(QUANTILES) - 1 - lower
         # Each side is taken as half a bell curve, on which its edge would lie this many deviations out.
-        deviations_out = -ndtri(LEVELS[lower])
+        deviations_out = -ndtri(QUANTILES[lower])
         for edge in lower, upper:
             deviation = abs(quantiles[edge] - median) / deviations_out
             if not deviation:  # this whole side is one value

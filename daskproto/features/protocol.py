@@ -20,7 +20,7 @@ from .views import Figures, View
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Sql = Any  # a sqlglot expression
+Sql = Any  # a sqlglot expression; its base class differs between releases
 
 
 class Dimension(NamedTuple):

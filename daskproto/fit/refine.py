@@ -36,11 +36,11 @@ def refine(
     if not settings.refine:
         return outcome
 
-    assert isinstance(source.data, Summaries) and source.members
+    assert isinstance(source.data, Summaries) and source.sample
     n_rows = runner.table.n_rows
-    n_iterations = sample_iterations(n_rows, len(source.members.owners), outcome.best.prototypes.k, objective)
+    n_iterations = sample_iterations(n_rows, len(source.sample.owners), outcome.best.prototypes.k, objective)
     on_sample = rules._replace(max_iter=min(n_iterations, rules.max_iter))
-    polished = polish(source.data, source.members, outcome.best, on_sample, n_rows)
+    polished = polish(source.data, source.sample, outcome.best, on_sample, n_rows)
     outcome = replace(
         outcome, best=polished.clustering, n_distances=outcome.n_distances + polished.n_distances
     )

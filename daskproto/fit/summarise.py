@@ -46,7 +46,7 @@ class SearchInput:
     data: Summaries | Rows | TableRows  # what Lloyd's algorithm runs on
     seed_points: Block | None  # to draw k-means++ seeds from
     start: Prototypes | None  # the user's
-    members: LinkedSample | None = None  # sampled rows, each with its summary
+    sample: LinkedSample | None = None  # sampled rows, each with its summary
     n_distances: int = 0  # that the map took
 
 
@@ -102,11 +102,11 @@ def as_arrays(subtree: Subtree) -> dict[str, Array]:
     """Give a chunk's summaries as a checkpoint keeps them."""
     totals = subtree.reduced.summaries._asdict()
     counts = totals.pop("level_counts")
-    members = subtree.reduced.sample
+    sample = subtree.reduced.sample
     return {
         **totals,
-        **members.points._asdict(),
-        "owners": members.owners,
+        **sample.points._asdict(),
+        "owners": sample.owners,
         "counts": counts.data,
         "count_indices": counts.indices,
         "count_starts": counts.indptr,
@@ -185,6 +185,6 @@ def summarise(runner: Runner, objective: Objective, settings: Settings) -> Searc
         data=every_row or summaries,
         seed_points=summaries.block,
         start=start,
-        members=root.reduced.sample,
+        sample=root.reduced.sample,
         n_distances=root.n_distances,
     )

@@ -22,7 +22,7 @@ from ..solver.kernels.arrays import Metric, Prototypes, Totals
 from ..table.weights import WeightSums
 from .migrations import Document, upgraded
 from .model import Effort, Model, Scores
-from .notes import LEVELS, Change, Distributions, Notes
+from .notes import QUANTILES, Change, Distributions, Notes
 from .privacy import shareable
 from .statistics import RowWeights, Spreads, Tally, weights_with_values
 
@@ -329,7 +329,7 @@ def distributions_to_json(distributions: Distributions) -> list[Floats]:
 
 def distributions_from_json(saved: list[Any], metric: Metric) -> Distributions:
     cuts, shares, counts = saved
-    shape = (metric.n_numbers, len(LEVELS))  # which an empty list does not have of itself
+    shape = (metric.n_numbers, len(QUANTILES))  # which an empty list does not have of itself
     return Distributions(
         cuts=np.array(cuts, np.float32).reshape(shape),
         shares=np.reshape(shares, shape),

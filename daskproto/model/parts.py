@@ -45,7 +45,7 @@ class Splitter:
     names: list[str]  # the clustered columns, in the table's order
     means: Floats  # (clusters, dimensions) float32
     factors: Floats  # (dimensions,): multiplies each gap before it is squared
-    table: Floats  # (clusters, levels) float32: the cost of each level
+    level_costs: Floats  # (clusters, levels) float32: the cost of each level
 
     @classmethod
     def of(cls, model: Model) -> "Splitter":
@@ -54,7 +54,7 @@ class Splitter:
             names=[column.name for column in model.objective.schema.features],
             means=model.prototypes.means,
             factors=np.ones(model.metric.n_numbers),
-            table=level_costs(model.prototypes, model.metric),
+            level_costs=level_costs(model.prototypes, model.metric),
         )
 
     def by_tile(self, block: Block, labels: Labels) -> Floats:
@@ -63,7 +63,13 @@ class Splitter:
         terms = allocate((n_tiles, len(self.encoder.owners), n_lanes), float)
         offsets = self.encoder.metric.offsets
         split_costs(
-            block, labels, writable(self.means), writable(self.factors), writable(self.table), offsets, terms
+            block,
+            labels,
+            writable(self.means),
+            writable(self.factors),
+            writable(self.level_costs),
+            offsets,
+            terms,
         )
         return terms
 

@@ -29,8 +29,6 @@ from .statistics import LabelledSample, RowWeights, Tally
 MOST_TIES = 2**16  # held back from the whole table; they all end up in memory, where they are a chunk's worth
 FEWEST_TIES_A_CHUNK = 64  # that it may hold back, so that a stray tie does not cost a long table a pass
 
-Sample = LabelledSample  # the former name, until its users take the new one
-
 
 class PartialTally(NamedTuple):
     """What the pass has gathered from some chunks."""

@@ -9,7 +9,7 @@ from ...arrays import Floats
 from ...features.views import OVERALL, LevelView, NumberView, View
 from ...features.words import NO_FIGURE, percent
 from ...model.notes import FEWEST_ROWS
-from ...model.tally import Sample
+from ...model.statistics import LabelledSample
 from ...table.column import Column
 from ...table.distribution import Distribution
 from ..charts import INK
@@ -58,13 +58,13 @@ NO_BOX = Box(whisker_start=np.nan, start=np.nan, middle=np.nan, end=np.nan, whis
 
 
 @singledispatch
-def panel_of(view: View, sample: Sample | None, colours: list[str]) -> Panel:
+def panel_of(view: View, sample: LabelledSample | None, colours: list[str]) -> Panel:
     """Give a column's panel for the first clusters, which have these `colours`."""
     raise NotImplementedError
 
 
 @panel_of.register
-def number_panel(view: NumberView, sample: Sample | None, colours: list[str]) -> Panel:
+def number_panel(view: NumberView, sample: LabelledSample | None, colours: list[str]) -> Panel:
     boxes = [box_of(view, sample, cluster) for cluster in range(len(colours))]
     if np.isnan(boxes).all():
         return Panel(column=view.column, rows=[Row([], NO_FIGURE)] * len(boxes))
@@ -80,7 +80,7 @@ def number_panel(view: NumberView, sample: Sample | None, colours: list[str]) ->
     return Panel(column=view.column, rows=rows, ends=(view.text(low), view.text(high)))
 
 
-def box_of(view: NumberView, sample: Sample | None, cluster: int) -> Box:
+def box_of(view: NumberView, sample: LabelledSample | None, cluster: int) -> Box:
     """Give the middle half and the middle 80% of the values; without those, the mean and its deviation."""
     mean = view.means[cluster]
     if not sample or view.sampled is None or not view.on_a_line:
@@ -118,7 +118,7 @@ def box_bars(box: Box, low: float, high: float, colour: str) -> list[Bar]:
 
 
 @panel_of.register
-def level_panel(view: LevelView, sample: Sample | None, colours: list[str]) -> Panel:
+def level_panel(view: LevelView, sample: LabelledSample | None, colours: list[str]) -> Panel:
     """Colour the levels that are large in some cluster, and pool the rest."""
     peaks = view.shares.max(axis=0)
     largest = np.argsort(-peaks, kind="stable")[: len(LEVEL_COLOURS)]

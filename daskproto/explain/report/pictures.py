@@ -7,7 +7,7 @@ import warnings
 from matplotlib.figure import Figure
 
 from ...model.model import Model, Scores
-from ...model.tally import Sample
+from ...model.statistics import LabelledSample
 from ..charts import DPI, SWEEP_INCHES, draw_sample, draw_sweep
 
 SCATTER_INCHES = (8, 4.6)
@@ -15,7 +15,7 @@ MAP_INCHES = (8, 6.5)  # taller, since a map cannot be stretched to fit
 AXES_BOX = (0.11, 0.12, 0.87, 0.86)  # left, bottom, width and height, as shares: it leaves room for labels
 
 
-def sample_figure(model: Model, sample: Sample) -> Figure:
+def sample_figure(model: Model, sample: LabelledSample) -> Figure:
     figure = Figure(figsize=MAP_INCHES if model.objective.mapped else SCATTER_INCHES)
     draw_sample(figure.add_axes(AXES_BOX), model, sample)
     return figure

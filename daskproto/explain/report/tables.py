@@ -7,7 +7,7 @@ import numpy as np
 from ...features.views import OVERALL, View
 from ...features.words import NO_FIGURE, figure, percent
 from ...model.model import Model
-from ...model.tally import Sample
+from ...model.statistics import LabelledSample
 from ...objective.objective import Objective
 from ...solver.distances import nearest
 from ...table.column import Column, Reason
@@ -41,7 +41,7 @@ def heat_row(view: View, k: int) -> HeatRow:
 
 
 def typical_rows(
-    model: Model, sample: Sample, shown: list[View], k: int, count: int
+    model: Model, sample: LabelledSample, shown: list[View], k: int, count: int
 ) -> list[list[list[str]]]:
     """Give the `count` sampled rows of each cluster that cost least, as text by cluster, row and column."""
     assigned = nearest(sample.points.block(), model.prototypes, model.metric)
