@@ -1,4 +1,4 @@
-"""A released balanced model and appended store still give what they gave. A README describes them."""
+"""Models and stores of each format still give what they gave. A README in each folder describes them."""
 
 import json
 import shutil
@@ -180,3 +180,22 @@ def test_the_store_takes_more_rows(store, rows):
     ).fit(all_rows)
     assert np.asarray(from_store.labels_).tolist() == from_frame.labels_.tolist()
     assert from_store.cost_ == pytest.approx(from_frame.cost_)
+
+
+def test_a_model_of_format_3_keeps_its_weights_and_what_it_held_back(rows):
+    folder = ROOT / "tests/formats/3"
+    expected = pd.read_csv(folder / "predictions.csv")
+    costs = expected.drop(columns="cluster")
+    rows["weight"] = 1 + rows.index % 3
+
+    model = dp.load_model(folder / "model.json")
+    assert model.names_ == ["Night owls", "Families", "Big spenders"]
+    assert model.predict(rows).tolist() == expected["cluster"].tolist()
+    np.testing.assert_allclose(model.transform(rows), costs, rtol=1e-5)
+    assert model.sizes_.tolist() == rows["weight"].groupby(expected["cluster"]).sum().tolist()
+    assert -model.score(rows) == pytest.approx(costs.min(axis=1) @ rows["weight"], rel=1e-5)
+    assert not model.drift(rows).drifted
+
+    means = model.profile().set_index("column")["mean"]
+    assert means["visits"].notna().all()
+    assert means["refund"].isna().all()
