@@ -124,7 +124,7 @@ class Search:
             Splitter.of(model),
             means=prototypes.means,
             factors=1 / deviations_within(totals, encoder),
-            table=surprises(totals, model.metric),
+            level_costs=surprises(totals, model.metric),
         )
         return cls(
             scorer=scorer,
