@@ -3,7 +3,7 @@
 import copy
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -25,7 +25,8 @@ from .explain.outcome import outcome_column
 from .explain.outliers import MOST_OUTLIERS, outliers
 from .explain.profile import column_weights, importances, profile
 from .explain.summary import clusters_html, summary
-from .files.paths import local_output
+from .files.outputs import Output, output_at
+from .files.paths import StorageOptions, local_output
 from .files.staging import staging_in
 from .fit import fit
 from .fit.checkpoint import open_checkpoint
@@ -36,6 +37,7 @@ from .io.listing import protect
 from .io.opening import ReadOptions, local_inputs, open_table
 from .model.applying import applied_to, row_costs, row_labels, row_parts, sample_for, table_cost
 from .model.file import model_from_text, model_to_text, read_model, save_model
+from .model.inputs import protect_inputs, remote_inputs
 from .model.keys import kept_columns, key_columns
 from .model.labels import check_output, write_labels, write_prototypes
 from .model.model import Model
@@ -67,6 +69,7 @@ class Origin(NamedTuple):
     read_options: dict[str, Any]
     stamp: str | None
     labels: Labels | None  # of a table of one chunk
+    remote_inputs: Sequence[str] = ()  # addresses, which serve only to keep outputs away from them
 
 
 class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -541,7 +544,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         model = self._fitted()
         schema = model.objective.schema
-        self._protect(path, X)
+        self._output(path, X, None)
         check_output(path, listed(key) or schema.key)
         runner = self._open(X, read_options, **self._beside(key, keep))
         key_names = key_columns(runner.table, schema, key)
@@ -826,7 +829,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         from .explain.report import check_report_path, write_report
 
         check_report_path(path)
-        self._protect(path, X)
+        self._output(path, X, None)
         about = self._about(X, sample_weight, read_options, outcome_column(outcome))
         write_report(about.with_stability, path, title, outcome, fitted=None if X is None else self._model)
 
@@ -857,13 +860,13 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         if path is not None:
             check_picture_path(path)
-            self._protect(path, X)
+            self._output(path, X, None)
         figure = plot_clusters(shareable(self._about(X, sample_weight, read_options).named))
         if path is not None:
             save_figure(figure, path)
         return figure
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, storage_options: StorageOptions = None) -> None:
         """Write the model as JSON, which `load_model` of this release and of every later one can read.
 
         The file holds no rows and no labels, and no figure of a left-out column that rests on under 10 rows.
@@ -871,14 +874,18 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         Parameters
         ----------
         path : path
+            A local path, or an address such as s3://lake/model.json.
+        storage_options : dict, optional
+            For fsspec, if the path is remote. They are not saved.
 
         Examples
         --------
         >>> import daskproto as dp
         >>> dp.KPrototypes(3).fit("data/penguins.csv").save("model.json")
         """
-        self._protect(path)
-        save_model(self._with_stability(), self._saved_parameters(), path)
+        output = self._output(path, None, storage_options)
+        output.check_file()
+        save_model(self._with_stability(), self._saved_parameters(), output)
 
     # The fitted model
 
@@ -935,6 +942,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             read_options={name: value for name, value in options.items() if name != "storage_options"},
             stamp=table.stamp,
             labels=kept_labels,
+            remote_inputs=remote_inputs(X),
         )
 
     def _fit(self, table: Table, settings: Settings, X: Any, read_options: dict[str, Any]) -> Self:
@@ -1043,10 +1051,21 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         announce_useless(self._fitted().objective.encoder, runner)
         return runner
 
-    def _protect(self, path: PathLike, X: Any = None) -> None:
+    # Outputs
+
+    def _output(self, path: PathLike, X: Any, storage_options: StorageOptions) -> Output:
+        output = output_at(path, storage_options)
+        self._protect(output, X)
+        return output
+
+    def _protect(self, output: Output, X: Any) -> None:
         """Refuse an output that would replace or join `X`, or the table of the fit."""
-        fitted_on = self._origin.inputs if "_origin" in vars(self) else []
-        protect(local_inputs(X) + fitted_on, path)
+        local = local_inputs(X)
+        remote = remote_inputs(X)
+        if "_origin" in vars(self):
+            local += self._origin.inputs
+            remote += self._origin.remote_inputs
+        protect_inputs(local, remote, output)
 
     # Saving, pickling and copying
 
@@ -1141,12 +1160,15 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return bundle
 
 
-def load_model(path: PathLike) -> KPrototypes:
+def load_model(path: PathLike, storage_options: StorageOptions = None) -> KPrototypes:
     """Read a model that `KPrototypes.save` wrote, in this release or in an earlier one.
 
     Parameters
     ----------
     path : path
+        A local path, or an address such as s3://lake/model.json.
+    storage_options : dict, optional
+        For fsspec, if the path is remote.
 
     Returns
     -------
@@ -1160,7 +1182,7 @@ def load_model(path: PathLike) -> KPrototypes:
     >>> dp.load_model("model.json").n_clusters_
     3
     """
-    model, parameters = read_model(path)
+    model, parameters = read_model(output_at(path, storage_options))
     estimator = KPrototypes().set_params(**parameters)
     estimator._adopt(model)
     return estimator

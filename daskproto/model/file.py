@@ -7,7 +7,6 @@ Every key is spelt out here, so that renaming a field of a record does not chang
 """
 
 import json
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import NO_LEVEL, Array, Floats, ratio
-from ..files.paths import filesystem, is_local
-from ..files.staging import replacing
+from ..files.outputs import Output
 from ..objective.objective import Objective
 from ..solver.kernels.arrays import Metric, Prototypes, Totals
 from ..table.weights import WeightSums
@@ -36,16 +34,13 @@ Parameters = dict[str, Any]  # of the estimator that made the fit
 # Files and text
 
 
-def save_model(model: Model, parameters: Parameters, path: str | os.PathLike[str]) -> None:
-    with replacing(path) as file:
+def save_model(model: Model, parameters: Parameters, output: Output) -> None:
+    with output.replacing() as file:
         file.write_text(model_to_text(model, parameters), encoding="utf-8")
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[Model, Parameters]:
-    fs, within = filesystem(path)
-    if not is_local(fs):
-        raise ValueError(f"{path} is a remote address. Copy the model to a local path, and load that.")
-    return model_from_text(fs.cat_file(within), os.fspath(path))
+def read_model(file: Output) -> tuple[Model, Parameters]:
+    return model_from_text(file.read_bytes(), str(file))
 
 
 def model_to_text(model: Model, parameters: Parameters) -> str:

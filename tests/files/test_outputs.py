@@ -99,27 +99,10 @@ def test_the_files_that_macos_adds_are_no_obstacle(outputs, command):
     assert dp.KPrototypes(2).fit("store").sizes_.sum() == {"append": 190, "overwrite": 90}.get(command, 100)
 
 
-def test_only_a_store_goes_to_a_remote_address(outputs, capsys):
+def test_an_address_that_lost_a_slash_makes_no_local_folder(outputs):
     before = sorted(os.listdir())
-    for write in (
-        lambda: outputs.save("memory://lake/model.json"),
-        lambda: outputs.save(Path("memory://lake/model.json")),
-        lambda: outputs.report("memory://lake/report.html"),
-        lambda: outputs.write_labels("rows.csv", "simplecache::memory://lake/labels.csv"),
-        lambda: outputs.write_labels("rows.csv", "memory://lake/parts/"),
-        lambda: outputs.fit_write("rows.csv", "memory://lake/results"),
-        lambda: dp.KPrototypes(2, checkpoint="memory://lake/saved").fit("rows.csv"),
-    ):
-        with pytest.raises(ValueError, match="remote address"):
-            write()
-    for command, message in (
-        ("cluster absent.csv -o memory://lake/results", "remote address"),
-        ("predict results/model.json absent.csv -o memory://lake/labels.csv", "remote address"),
-        ("report results/model.json absent.csv -o memory://lake/report.html", "remote address"),
-        ("plot results/model.json absent.csv -o memory://lake/plot.png", "remote address"),
-    ):
-        assert main(command.split()) == 1
-        assert message in capsys.readouterr().err
+    with pytest.raises(ValueError, match="Give it as text"):
+        outputs.save(Path("memory://lake/model.json"))
     with pytest.raises(ValueError, match="Give it as text"):
         dp.ingest("rows.csv", Path("memory://lake/store"))
     assert sorted(os.listdir()) == before
