@@ -808,7 +808,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         Parameters
         ----------
         path : path
-            It has to end in .html.
+            A local path or an address, which has to end in .html.
         X : table, optional
             The rows to describe; by default, those of the fit. A saved model holds no rows, so a loaded one
             shows medians, typical rows and a picture only for `X`.
@@ -818,7 +818,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         sample_weight : array or column name, optional
             The weights of the rows of `X`; by default, the column that the fit took its weights from.
         **read_options
-            As for `fit`.
+            As for `fit`. `storage_options` serve a remote `path` too, with or without `X`.
 
         Examples
         --------
@@ -826,12 +826,12 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         >>> model = dp.KPrototypes(3, ignore=["sex"]).fit("data/penguins.csv")
         >>> model.report("report.html", title="Penguins", outcome={"sex": "female"})
         """
-        from .explain.report import check_report_path, write_report
+        from .explain.report import check_report_output, write_report
 
-        check_report_path(path)
-        self._output(path, X, None)
+        output = self._output(path, X, read_options.get("storage_options"))
+        check_report_output(output)
         about = self._about(X, sample_weight, read_options, outcome_column(outcome))
-        write_report(about.with_stability, path, title, outcome, fitted=None if X is None else self._model)
+        write_report(about.with_stability, output, title, outcome, fitted=None if X is None else self._model)
 
     def plot(
         self, X: Any = None, sample_weight: Any = None, *, path: PathLike | None = None, **read_options: Any
@@ -845,7 +845,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         path : path, optional
             A file to save the figure in, in the format that its suffix names.
         **read_options
-            As for `fit`.
+            As for `report`.
 
         Returns
         -------
@@ -856,14 +856,15 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         >>> import daskproto as dp
         >>> figure = dp.KPrototypes(3).fit("data/penguins.csv").plot(path="clusters.png")
         """
-        from .explain.plots import check_picture_path, plot_clusters, save_figure
+        from .explain.plots import check_picture_output, plot_clusters, save_figure
 
+        output = None
         if path is not None:
-            check_picture_path(path)
-            self._output(path, X, None)
+            output = self._output(path, X, read_options.get("storage_options"))
+            check_picture_output(output)
         figure = plot_clusters(shareable(self._about(X, sample_weight, read_options).named))
-        if path is not None:
-            save_figure(figure, path)
+        if output is not None:
+            save_figure(figure, output)
         return figure
 
     def save(self, path: PathLike, storage_options: StorageOptions = None) -> None:
@@ -962,10 +963,9 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Give the model, with every figure from `X` if that is given."""
         model = self._named()
         ReadOptions.of(read_options)  # which refuses an unknown one
-        if X is None and read_options:
-            raise TypeError(
-                Message(Option(min(read_options)), " says how to read a table, but none was given.")
-            )
+        for_table = read_options.keys() - {"storage_options"}  # which serve the output too
+        if X is None and for_table:
+            raise TypeError(Message(Option(min(for_table)), " says how to read a table, but none was given."))
         if X is None and sample_weight is not None:
             raise TypeError(Message(Option("sample_weight"), " weighs a table's rows, but none was given."))
         if X is None:

@@ -1,7 +1,6 @@
 """Figures for the user's own screen."""
 
 import io
-import os
 
 from matplotlib import pyplot
 from matplotlib.axes import Axes
@@ -11,8 +10,7 @@ from matplotlib.figure import Figure
 
 from ..features.views import View
 from ..features.words import brief, percent
-from ..files.paths import local_output
-from ..files.staging import replacing
+from ..files.outputs import Output
 from ..model.model import Model, Scores
 from .charts import DPI, SWEEP_INCHES, cluster_colours, draw_sample, draw_sweep, heat_colours
 from .profile import by_importance, varying, views
@@ -48,14 +46,15 @@ def new_figure(width: float, height: float) -> Figure:
     return pyplot.figure(figsize=(width, height), layout="constrained", FigureClass=ShownOnce)
 
 
-def check_picture_path(path: str | os.PathLike[str]) -> None:
-    file_type = local_output(path).suffix.removeprefix(".").lower()
+def check_picture_output(output: Output) -> None:
+    file_type = output.suffix.removeprefix(".")
     if file_type not in FigureCanvasBase.get_supported_filetypes():
-        raise ValueError(f"{path} is not named as a picture. End it in .png, .svg or .pdf.")
+        raise ValueError(f"{output} is not named as a picture. End it in .png, .svg or .pdf.")
+    output.check_file()
 
 
-def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
-    with replacing(path) as file:
+def save_figure(figure: Figure, output: Output) -> None:
+    with output.replacing() as file:
         figure.savefig(file, dpi=DPI)
 
 

@@ -81,3 +81,17 @@ def test_the_table_of_the_fit_is_kept_even_by_a_pickle(s3, remote):
 )
 def test_credentials_are_taken_out_of_a_text(text, shown):
     assert without_credentials(text, ["hush", "hush-hush"]) == shown
+
+
+# Reports and pictures
+
+
+def test_a_report_and_a_picture_need_no_table(s3, remote, model):
+    model.report("s3://bucket/r.html", title="Blobs", **remote)
+    model.plot(path="s3://bucket/p.svg", **remote)
+    found = objects(s3)
+    assert sorted(found) == ["p.svg", "r.html"]
+    assert b"<svg" in found["p.svg"] and b"Blobs" in found["r.html"]
+    assert s3.fs.info("bucket/r.html", refresh=True)["ContentType"] == "text/html"
+    with pytest.raises(TypeError, match="sep says how to read a table"):
+        model.report("s3://bucket/r.html", sep=";", **remote)

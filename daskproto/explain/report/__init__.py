@@ -3,6 +3,6 @@
 Importing this loads matplotlib and jinja2, so do it only when a report is asked for.
 """
 
-from .page import check_report_path, write_report
+from .page import check_report_output, write_report
 
-__all__ = ["check_report_path", "write_report"]
+__all__ = ["check_report_output", "write_report"]

@@ -1,14 +1,12 @@
 """Gathering the report's parts, and writing them into its template."""
 
-import os
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from ...errors import Message, Option
 from ...features.words import brief, figure, percent
-from ...files.paths import local_output
-from ...files.staging import replacing
+from ...files.outputs import Output
 from ...model.model import Model
 from ...model.privacy import shareable
 from ..doubts import doubts
@@ -26,16 +24,17 @@ ROOMY = 8  # clusters that leave room for words in the heat map, and for one mor
 TYPICAL_ROWS = 2
 
 
-def check_report_path(path: str | os.PathLike[str]) -> None:
-    if local_output(path).suffix.lower() not in (".html", ".htm"):
+def check_report_output(output: Output) -> None:
+    if output.suffix not in (".html", ".htm"):
         raise ValueError(
-            f"A report is HTML, so {path} must end in .html. For a PDF, print it from a browser."
+            f"A report is HTML, so {output} must end in .html. For a PDF, print it from a browser."
         )
+    output.check_file()
 
 
 def write_report(
     model: Model,
-    path: str | os.PathLike[str],
+    output: Output,
     title: str | None,
     outcome: Any,
     fitted: Model | None = None,
@@ -45,7 +44,7 @@ def write_report(
     `fitted` is the model as it was fitted, where the figures of `model` are from other rows.
     """
     page = render(shareable(model), title, outcome, fitted)
-    with replacing(path) as file:
+    with output.replacing() as file:
         file.write_text(page, encoding="utf-8")
 
 
