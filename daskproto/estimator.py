@@ -39,10 +39,11 @@ from .model.applying import applied_to, row_costs, row_labels, row_parts, sample
 from .model.file import model_from_text, model_to_text, read_model, save_model
 from .model.inputs import protect_inputs, remote_inputs
 from .model.keys import kept_columns, key_columns
-from .model.labels import check_output, write_labels, write_prototypes
+from .model.labels import check_key, check_labels_output, is_folder, write_labels, write_prototypes
 from .model.model import Model
 from .model.new_rows import announce_useless, default_weights, open_new_rows
 from .model.privacy import shareable
+from .model.writing import PART_NAME
 from .parameters import is_word, listed, member_of, whole_number
 from .schema.choices import row_weights
 from .schema.repeats import announce_repeated_key
@@ -412,7 +413,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         ['labels.parquet', 'model.json', 'prototypes.csv', 'report.html']
         """
         labels_file, prototypes_file, report_file, model_file = RESULT_FILES
-        check_output(labels_file, listed(self.key))
+        check_key(listed(self.key))
         for name in RESULT_FILES:
             protect(local_inputs(X), local_output(folder) / name)
         # The folder and the kept columns are checked first, so that a mistake in them costs no fit.
@@ -428,8 +429,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             model = fitted._named()
             key = key_columns(table, model.objective.schema, None)
             runner = self._runner(replace(table, weights=None))
-            write_labels(model, runner, self._pruning(), new / labels_file, key, kept)
-            write_prototypes(model, new / prototypes_file)
+            write_labels(model, runner, self._pruning(), output_at(new / labels_file), key, kept)
+            write_prototypes(model, output_at(new / prototypes_file))
             fitted.report(new / report_file, title=title, outcome=outcome)
             fitted.save(new / model_file)
         return fitted
@@ -522,7 +523,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         X : table
         path : path
             A .parquet or .csv file. If it ends in a slash, it is a folder with a Parquet file for each chunk,
-            which no one task has to join.
+            which no one task has to join. At an address such as s3://lake/labels/, each worker uploads its
+            own parts, and a folder that already holds finished labels is refused.
         key : name or list of names, optional
             By default it is the fit's or the store's, where `X` has that. Otherwise rows are numbered, and
             if there are several files, each row has its file and its number there.
@@ -531,7 +533,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         explain : bool, default=False
             Whether to add each clustered column's part of the cost, as `cost_<column>`.
         **read_options
-            As for `fit`.
+            As for `fit`. `storage_options` serve a remote `path` too.
 
         Examples
         --------
@@ -544,13 +546,16 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         model = self._fitted()
         schema = model.objective.schema
-        self._output(path, X, None)
-        check_output(path, listed(key) or schema.key)
+        output = self._output(path, X, read_options.get("storage_options"))
+        if is_folder(output):  # a pattern may match the parts, though not their folder
+            self._protect(output / PART_NAME.format(0), X)
+        check_labels_output(output)
+        check_key(listed(key) or schema.key)
         runner = self._open(X, read_options, **self._beside(key, keep))
         key_names = key_columns(runner.table, schema, key)
         kept = kept_columns(runner.table, keep)
         announce_repeated_key(runner, key_names)
-        write_labels(model, runner, self._pruning(), path, key_names, kept, explain)
+        write_labels(model, runner, self._pruning(), output, key_names, kept, explain)
 
     def explain(self, X: Any, **read_options: Any) -> Any:
         """Split each row's cost to its own cluster among the columns. The parameters are those of `predict`.

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..files.paths import local_output
+from ..files.outputs import Output
 from ..solver.kernels.arrays import Prototypes
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
@@ -19,7 +19,7 @@ from .keys import Keys
 from .model import Model
 from .parts import Splitter
 from .scoring import Scorer
-from .writing import RowResults, write_file, write_folder, write_frame
+from .writing import LABEL_PARTS, RowResults, write_file, write_folder, write_frame
 
 LABEL_SUFFIXES = (".parquet", ".csv")
 LABEL_FIELDS = {"cluster": pa.int32(), "cost": pa.float32()}  # that every file of labels has
@@ -28,29 +28,36 @@ HEADER_BYTES = 2**16  # of a text file, which is room for thousands of names
 BETWEEN_NAMES = r"""["\ufeff ]*(?:[,;|\t\r\n]|^)["\ufeff ]*"""
 
 
-def write_prototypes(model: Model, path: Path) -> None:
+def write_prototypes(model: Model, output: Output) -> None:
     frame = model.frame()
     if model.renamed:
         frame.insert(len(frame.columns), "name", model.names, allow_duplicates=True)
-    write_frame(frame, path)
+    with output.replacing() as file:
+        write_frame(frame, file)
 
 
-def is_folder(path: str | os.PathLike[str]) -> bool:
+def is_folder(output: Output) -> bool:
     """Tell whether the user means a folder."""
-    if os.fspath(path).endswith(("/", os.sep)):
+    if str(output).endswith(("/", os.sep)):
         return True
     # A Path drops its last slash, so for one of those it is enough to have no suffix.
-    return not isinstance(path, str) and not Path(path).suffix
+    return not isinstance(output.given, str) and not Path(output.given).suffix
 
 
-def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
-    """Refuse a path or a key that labels cannot have, before any long work."""
-    local_output(path)
-    if Path(path).suffix.lower() not in LABEL_SUFFIXES and not is_folder(path):
+def check_labels_output(output: Output) -> None:
+    """Refuse a place that labels cannot go to, before any long work."""
+    if is_folder(output):
+        output.check_parts(LABEL_PARTS)
+        return
+    if Path(output.given).suffix.lower() not in LABEL_SUFFIXES:
         raise ValueError(
-            f"Labels are written as Parquet or CSV, so {path} must end in .parquet or .csv, "
+            f"Labels are written as Parquet or CSV, so {output} must end in .parquet or .csv, "
             "or in / for a folder of Parquet parts."
         )
+    output.check_file()
+
+
+def check_key(key: list[str]) -> None:
     for name in LABEL_FIELDS:
         if name in key:
             raise ValueError(
@@ -58,25 +65,24 @@ def check_output(path: str | os.PathLike[str], key: list[str]) -> None:
             )
 
 
-def names_in_file(file: Path) -> set[str]:
+def names_in_file(file: Output) -> set[str]:
     """Give a Parquet file's columns. Of any other file, give the first fields, which include its header."""
-    with file.open("rb") as opened:
+    with file.open() as opened:
         header = opened.read(HEADER_BYTES).decode(errors="replace")
-    with suppress(pa.ArrowException, OSError):
-        header = ",".join(pq.read_schema(file).names)
+        with suppress(pa.ArrowException, OSError):
+            header = ",".join(pq.read_schema(opened).names)
     return set(re.split(BETWEEN_NAMES, header))
 
 
-def refuse_to_replace_data(path: str | os.PathLike[str], clustered: list[str]) -> None:
+def refuse_to_replace_data(output: Output, clustered: list[str]) -> None:
     """Refuse a file that has the clustered columns: a DataFrame does not say which file it came from."""
-    file = local_output(path)
-    if not file.is_file():
+    if not output.is_file():
         return
-    names = names_in_file(file)
+    names = names_in_file(output)
     holds_labels = names.issuperset(LABEL_FIELDS)  # earlier labels may have kept all the table's columns
     if names.issuperset(clustered) and not holds_labels:
         raise ValueError(
-            f"{path} holds the table's columns, and would be overwritten. Choose another output."
+            f"{output} holds the table's columns, and would be overwritten. Choose another output."
         )
 
 
@@ -125,15 +131,15 @@ def write_labels(
     model: Model,
     runner: Runner,
     pruning: Pruning,
-    path: str | os.PathLike[str],
+    output: Output,
     key: list[str],
     keep: list[str],
     explain: bool = False,
 ) -> None:
-    """Write the key or row number, cluster and cost of every row. On a cluster, workers do all of it."""
+    """Write the key or row number, cluster and cost of every row. On a cluster, workers label the rows."""
     encoder = model.objective.encoder
-    check_output(path, key)
-    refuse_to_replace_data(path, encoder.names)
+    check_key(key)
+    refuse_to_replace_data(output, encoder.names)
 
     names = pa.array(model.names) if model.renamed else None
     splitter = Splitter.of(model) if explain else None
@@ -148,7 +154,7 @@ def write_labels(
     results = RowResults(
         schema=labeller.schema, sources=encoder.names + keys.sources, of_chunk=labeller.columns
     )
-    if is_folder(path):
-        write_folder(results, runner, path)
+    if is_folder(output):
+        write_folder(results, runner, output)
     else:
-        write_file(results, runner, path)
+        write_file(results, runner, output)

@@ -1,16 +1,15 @@
 """Writing a result for each row of a table: as one CSV or Parquet file, or as a folder of Parquet files.
 
-Whoever has a chunk writes its rows, so on a cluster none comes back to the client. Nothing appears at the
-path until all is written.
+Whoever has a chunk writes its rows, so on a cluster none passes through the scheduler. Nothing can be read at
+the path until all is written.
 """
 
-import os
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -18,22 +17,19 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from ..files.paths import is_clutter, local_output
-from ..files.spool import SpooledBatch, spool_batch
-from ..files.staging import publish, replacing, staging
+from ..files.outputs import Output, Parts, output_at
 from ..table.chunk import Chunk
 from ..table.runner import Runner
-from ..table.scheduling import compute_call, require_visible
-from ..table.tree import discard, join_lists
+from ..table.scheduling import active_client, compute_call, require_visible
+from ..table.tree import discard
 from ..table.values import Kind, kind_of
 
 # The start of a text that a spreadsheet would run: =, +, @ or - after any spaces, or else a tab or a return.
 # With an apostrophe in front, it is shown as it is.
 FORMULA = "^([ \\t-\\r\xa0]*[=+@-]|[\\t\\r])"
 PART_NAME = "labels-{:08}.parquet"  # padded, so that the files sort as their rows do
-ANY_PART_NAME = r"labels-\d+\.parquet"
-
-Part = TypeVar("Part")  # a chunk's rows on disk
+# The marker sorts before the first part, so it is on the first page of any listing.
+LABEL_PARTS = Parts(contents="labels", pattern=r"labels-\d+\.parquet", marker="labels-0-unfinished.parquet")
 
 
 @dataclass(frozen=True)
@@ -43,6 +39,13 @@ class RowResults:
     schema: pa.Schema
     sources: list[str]  # the table's columns that it takes
     of_chunk: Callable[[Chunk], dict[str, pa.Array]]  # gives the schema's columns
+
+
+def creating(folder: Output, name: str) -> AbstractContextManager[pa.NativeFile]:
+    """Open a new file for a chunk's rows, within a task."""
+    if folder.local_path:
+        require_visible(folder.local_path)
+    return (folder / name).creating()
 
 
 # CSV
@@ -77,96 +80,93 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
     inert.to_csv(path, index=False, lineterminator="\n")
 
 
-def spool_csv(results: RowResults, folder: Path, chunk: Chunk) -> list[Path]:
+def spool_csv(results: RowResults, folder: Output, chunk: Chunk) -> None:
     """Write a chunk's rows as finished text, so that joining them is only a copy."""
-    require_visible(folder)
-    path = folder / str(chunk.number)
     columns = {name: inert_array(column) for name, column in results.of_chunk(chunk).items()}
-    pa.csv.write_csv(pa.table(columns), path, pa.csv.WriteOptions(include_header=False))
-    return [path]
+    with creating(folder, str(chunk.number)) as file:
+        pa.csv.write_csv(pa.table(columns), file, pa.csv.WriteOptions(include_header=False))
 
 
-def join_csv(parts: list[Path], schema: pa.Schema, target: Path) -> None:
+def join_csv(folder: Output, n_chunks: int, schema: pa.Schema, target: Path) -> None:
     require_visible(target.parent)
     write_frame(pd.DataFrame(columns=schema.names), target)
     with target.open("ab") as file:
-        for part in parts:
-            file.write(part.read_bytes())
+        for number in range(n_chunks):
+            file.write((folder / str(number)).read_bytes())
 
 
 # Parquet
 
 
-def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def parquet_writer(file: Path | pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
     """Only clusters and text repeat. A dictionary of row numbers or costs would be wasted work."""
     texts = [field.name for field in schema if field.type == pa.string()]
-    return pq.ParquetWriter(path, schema, use_dictionary=["cluster", *texts])
+    return pq.ParquetWriter(file, schema, use_dictionary=["cluster", *texts])
 
 
-def spool_arrow(results: RowResults, folder: Path, chunk: Chunk) -> list[SpooledBatch]:
-    require_visible(folder)
-    return [spool_batch(folder / str(chunk.number), results.of_chunk(chunk))]
+def spool_arrow(results: RowResults, folder: Output, chunk: Chunk) -> None:
+    batch = pa.record_batch(results.of_chunk(chunk))
+    with creating(folder, str(chunk.number)) as file, pa.ipc.new_file(file, batch.schema) as writer:
+        writer.write_batch(batch)
 
 
-def join_parquet(parts: list[SpooledBatch], schema: pa.Schema, target: Path) -> None:
+def join_parquet(folder: Output, n_chunks: int, schema: pa.Schema, target: Path) -> None:
     require_visible(target.parent)
     with parquet_writer(target, schema) as writer:
-        for part in parts:
-            writer.write_batch(part.read())
+        for number in range(n_chunks):
+            spooled = pa.py_buffer((folder / str(number)).read_bytes())
+            writer.write_batch(pa.ipc.open_file(spooled).get_batch(0))
 
 
-def write_part(results: RowResults, folder: Path, chunk: Chunk) -> None:
-    require_visible(folder)
-    with parquet_writer(folder / PART_NAME.format(chunk.number), results.schema) as writer:
-        writer.write_table(pa.table(results.of_chunk(chunk)))
+def write_part(results: RowResults, folder: Output, chunk: Chunk) -> None:
+    rows = pa.table(results.of_chunk(chunk))
+    name = PART_NAME.format(chunk.number)
+    with creating(folder, name) as file, parquet_writer(file, results.schema) as writer:
+        writer.write_table(rows)
 
 
 # The whole table
 
 
-def spool_chunks(
-    spool: Callable[[RowResults, Path, Chunk], list[Part]], results: RowResults, runner: Runner, folder: Path
-) -> list[Part]:
-    """Put every chunk's rows in a folder, and give them in the table's order."""
-    if not runner.table.n_rows:
-        return []
-    return runner.run("write", results.sources, partial(spool, results, folder), join_lists)
-
-
-def write_file(results: RowResults, runner: Runner, path: str | os.PathLike[str]) -> None:
-    """Write one file. The chunks finish in any order, so they wait beside it until all can be joined."""
+def runs_on_workers(runner: Runner) -> bool:
+    """Tell whether a pass over the table goes to a cluster, which may not see this machine's disks."""
     table = runner.table
-    with replacing(path) as target:
-        if target.suffix.lower() == ".csv":
-            texts = spool_chunks(spool_csv, results, runner, target.parent)
-            join = partial(join_csv, texts, results.schema, target)
-        else:
-            batches = spool_chunks(spool_arrow, results, runner, target.parent)
-            join = partial(join_parquet, batches, results.schema, target)
+    if table.source.is_in_memory() or table.n_chunks <= 1:
+        return False
+    return active_client() is not None
 
-        was_spooled_here = table.source.is_in_memory() or table.n_chunks <= 1
-        if was_spooled_here:
-            join()
-        else:
-            compute_call("join", join)
+
+def spool_folder(output: Output, draft: Path, on_workers: bool) -> AbstractContextManager[Output]:
+    if on_workers:
+        return output.shared_scratch(draft)
+    return nullcontext(output_at(draft.parent))
+
+
+def write_file(results: RowResults, runner: Runner, output: Output) -> None:
+    """Write one file. The chunks finish in any order, so they wait in a folder until all can be joined."""
+    table = runner.table
+    is_csv = output.suffix == ".csv"
+    spool = spool_csv if is_csv else spool_arrow
+    join = join_csv if is_csv else join_parquet
+    on_workers = runs_on_workers(runner)
+
+    with output.replacing() as draft, spool_folder(output, draft, on_workers) as folder:
+        if table.n_rows:
+            runner.run("write", results.sources, partial(spool, results, folder), discard)
+        join_all = partial(join, folder, table.n_chunks, results.schema, draft)
+        if on_workers and output.local_path:
+            compute_call("join", join_all)
+        else:  # the draft of a remote file is on this machine alone
+            join_all()
         table.check_unchanged()
 
 
-def holds_only_labels(folder: Path) -> bool:
-    return all(re.fullmatch(ANY_PART_NAME, name) or is_clutter(name) for name in os.listdir(folder))
-
-
-def write_folder(results: RowResults, runner: Runner, path: str | os.PathLike[str]) -> None:
+def write_folder(results: RowResults, runner: Runner, output: Output) -> None:
     """Write a Parquet file for each chunk. The folder takes the place of nothing but earlier such labels."""
-    target = local_output(path)
-    with staging(target) as staged:
-        if target.is_file() or (target.is_dir() and not holds_only_labels(target)):
-            raise FileExistsError(f"{path} holds something other than labels. Choose another folder.")
-        folder = staged / target.name
-        folder.mkdir()
+    with output.replacing_parts(LABEL_PARTS) as folder:
         if runner.table.n_rows:
             runner.run("write", results.sources, partial(write_part, results, folder), discard)
         else:  # a reader still needs the columns
-            parquet_writer(folder / PART_NAME.format(0), results.schema).close()
+            with creating(folder, PART_NAME.format(0)) as file:
+                parquet_writer(file, results.schema).close()
         runner.table.check_unchanged()
-        publish(staged, [target.name])

@@ -1,12 +1,21 @@
 """Every output goes to an object store whole, or not at all, and takes no credential along."""
 
 import pickle
+from io import BytesIO
 from pathlib import Path
 
+import dask
+import duckdb
+import pandas as pd
+import pyarrow as pa
 import pytest
+from distributed import Client, LocalCluster
 
 import daskproto as dp
+from daskproto.files.outputs import output_at
+from daskproto.files.outputs.claims import Claim
 from daskproto.files.outputs.credentials import without_credentials
+from daskproto.model.writing import LABEL_PARTS
 from tests.tables import assert_same_model, blobs
 
 FRAME = blobs(300, missing=0.05)
@@ -95,3 +104,147 @@ def test_a_report_and_a_picture_need_no_table(s3, remote, model):
     assert s3.fs.info("bucket/r.html", refresh=True)["ContentType"] == "text/html"
     with pytest.raises(TypeError, match="sep says how to read a table"):
         model.report("s3://bucket/r.html", sep=";", **remote)
+
+
+# Labels
+
+
+def clusters_at(address, remote):
+    return pd.read_parquet(address, **remote)["cluster"].tolist()
+
+
+@pytest.mark.parametrize("rows", [FRAME, FRAME[:0]], ids=["rows", "empty"])
+@pytest.mark.parametrize("name", ["l.csv", "l.parquet", "parts/"])
+def test_labels_are_the_same_as_on_disk(s3, remote, model, name, rows):
+    rows.to_parquet("t.parquet")
+    model.write_labels("t.parquet", f"out/{name}", keep="all", explain=True)
+    model.write_labels("t.parquet", f"s3://bucket/out/{name}", keep="all", explain=True, **remote)
+    on_disk = {path.as_posix(): path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+    assert on_disk and objects(s3) == on_disk
+
+
+def test_a_remote_table_has_local_labels(remote, model):
+    FRAME.to_parquet("s3://bucket/t.parquet", **remote)
+    model.write_labels("s3://bucket/t.parquet", "l.parquet", **remote)
+    assert clusters_at("l.parquet", {}) == model.labels_.tolist()
+
+
+def test_a_failed_upload_leaves_the_old_file(s3, remote, model):
+    model.write_labels(FRAME[:5], "s3://bucket/l.csv", **remote)
+    model.write_labels(FRAME[:9], "s3://bucket/l.csv", **remote)
+    before = objects(s3)
+    assert len(pd.read_csv(BytesIO(before["l.csv"]))) == 9
+    fail_uploads(s3, "l.csv")
+    with pytest.raises(OSError, match="Could not write s3://bucket/l.csv"):
+        model.write_labels(FRAME, "s3://bucket/l.csv", **remote)
+    assert objects(s3) == before
+
+
+def test_workers_need_no_shared_disk(s3, remote, model, monkeypatch):
+    FRAME.to_parquet("s3://bucket/t.parquet", **remote)
+    uploads = []
+
+    def note(request):
+        if request["REQUEST_METHOD"] == "PUT":
+            uploads.append(request["PATH_INFO"])
+
+    def no_local_file(*arguments):
+        raise AssertionError("A chunk's rows went to a disk.")
+
+    s3.throttle = note
+    monkeypatch.setattr(pa, "OSFile", no_local_file)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=2, processes=False, **loopback) as cluster, Client(cluster):
+        for name in ("l.parquet", "parts/"):
+            model.write_labels("s3://bucket/t.parquet", f"s3://bucket/{name}", **remote)
+    parts = [f"parts/labels-0000000{number}.parquet" for number in range(3)]
+    assert sorted(objects(s3)) == ["l.parquet", *parts, "t.parquet"]
+    assert "/bucket/.l.parquet.partial/2" in uploads
+    for name in ("l.parquet", "parts/"):
+        assert clusters_at(f"s3://bucket/{name}", remote) == model.labels_.tolist()
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [
+        ("parts/labels-00000000.parquet", "already holds labels"),
+        ("parts/notes.txt", "something other than labels"),
+        ("parts", "something other than labels"),
+    ],
+)
+def test_parts_replace_nothing_that_is_finished(s3, remote, model, key, message):
+    s3.fs.pipe_file(f"bucket/{key}", b"old")
+    with pytest.raises(FileExistsError, match=message):
+        model.write_labels("never-opened.csv", "s3://bucket/parts/", **remote)
+    assert objects(s3) == {key: b"old"}
+
+
+def test_some_parts_never_read_as_all(s3, remote, model):
+    fail_uploads(s3, "labels-00000002.parquet")
+    with dask.config.set(scheduler="synchronous"), pytest.raises(OSError, match="Could not write"):
+        model.write_labels(FRAME, "s3://bucket/parts/", **remote)
+    assert "parts/labels-00000000.parquet" in objects(s3)
+    s3.fs.get("bucket/parts", "copy", recursive=True)
+    with pytest.raises(pa.ArrowInvalid, match="unfinished"):
+        clusters_at("s3://bucket/parts/", remote)
+    with pytest.raises(duckdb.Error, match="unfinished"):
+        duckdb.sql("SELECT count(*) FROM 'copy/labels-*.parquet'").fetchall()
+
+    model.write_labels(FRAME[:50], "s3://bucket/parts/", **remote)  # which has fewer parts
+    assert list(objects(s3)) == ["parts/labels-00000000.parquet"]
+    assert clusters_at("s3://bucket/parts/", remote) == model.labels_[:50].tolist()
+
+
+def test_a_writer_that_lost_its_folder_adds_nothing(s3):
+    folder = output_at("s3://bucket/parts/", s3.options)
+    with (
+        pytest.raises(OSError, match="no longer names this run"),
+        folder.replacing_parts(LABEL_PARTS) as first,
+    ):
+        rival = Claim.take(folder / LABEL_PARTS.marker)
+        (first / "labels-00000000.parquet").write_bytes(b"late")
+    assert objects(s3) == {f"parts/{LABEL_PARTS.marker}": rival.text}
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("in/a.parquet", "in/a.parquet"),
+        ("in", "in/l.parquet"),
+        ("in/", "in/parts/"),
+        ("in", "in/"),
+        ("in/*.parquet", "in/l.parquet"),
+        ("*/*.parquet", "parts/"),
+        ("store", "store/_l.csv"),
+    ],
+)
+def test_labels_never_replace_or_join_an_input(s3, remote, model, source, output):
+    s3.fs.pipe({"bucket/in/a.parquet": b"rows", "bucket/store/zarr.json": b"{}"})
+    before = objects(s3)
+    with pytest.raises(ValueError, match="is an input|part of the input"):
+        model.write_labels(f"simplecache::s3://bucket/{source}", f"s3://bucket/{output}", **remote)
+    assert objects(s3) == before
+
+
+def test_local_parts_never_join_a_pattern(model):
+    Path("in/a").mkdir(parents=True)
+    FRAME.to_parquet("in/a/t.parquet")
+    with pytest.raises(ValueError, match="part of the input"):
+        model.write_labels("in/*/*.parquet", "in/parts/")
+
+
+@pytest.mark.parametrize(
+    ("source", "output"), [("in", "in/_l.csv"), ("in/*.parquet", "in/l.csv"), ("in", "in2/l.csv")]
+)
+def test_labels_that_are_never_read_may_lie_near_the_inputs(s3, remote, model, source, output):
+    FRAME.to_parquet("s3://bucket/in/a.parquet", **remote)
+    model.write_labels(f"s3://bucket/{source}", f"s3://bucket/{output}", **remote)
+    assert pd.read_csv(BytesIO(objects(s3)[output]))["cluster"].tolist() == model.labels_.tolist()
+
+
+def test_labels_never_replace_the_file_behind_a_frame(remote, model):
+    FRAME.to_csv("s3://bucket/t.csv", **remote)
+    FRAME.to_parquet("s3://bucket/t.parquet", **remote)
+    for name in ("t.csv", "t.parquet"):
+        with pytest.raises(ValueError, match="holds the table's columns"):
+            model.write_labels(FRAME, f"s3://bucket/{name}", **remote)
