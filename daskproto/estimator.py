@@ -26,8 +26,7 @@ from .explain.outliers import MOST_OUTLIERS, outliers
 from .explain.profile import column_weights, importances, profile
 from .explain.summary import clusters_html, summary
 from .files.outputs import Output, output_at
-from .files.paths import StorageOptions, local_output
-from .files.staging import staging_in
+from .files.paths import StorageOptions
 from .fit import fit
 from .fit.checkpoint import open_checkpoint
 from .fit.describe import also_describing
@@ -37,7 +36,7 @@ from .io.listing import protect
 from .io.opening import ReadOptions, local_inputs, open_table
 from .model.applying import applied_to, row_costs, row_labels, row_parts, sample_for, table_cost
 from .model.file import model_from_text, model_to_text, read_model, save_model
-from .model.inputs import protect_inputs, remote_inputs
+from .model.inputs import protect_inputs, protect_table, remote_inputs
 from .model.keys import kept_columns, key_columns
 from .model.labels import check_key, check_labels_output, is_folder, write_labels, write_prototypes
 from .model.model import Model
@@ -388,7 +387,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         ----------
         X : table
         folder : path
-            It gets labels.parquet, prototypes.csv, report.html and model.json: all of them, or none.
+            It gets labels.parquet, prototypes.csv, report.html and model.json: all of them, or none. At an
+            address such as s3://lake/results they appear in that order, and earlier results are refused.
         sample_weight : array or column name, optional
         refit : bool, default=False
             Whether to `refit` this model, and not to fit afresh.
@@ -397,7 +397,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         title, outcome : optional
             As for `report`.
         **read_options
-            As for `fit`.
+            As for `fit`. `storage_options` serve a remote `folder` too.
 
         Returns
         -------
@@ -412,12 +412,15 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         >>> sorted(os.listdir("results"))
         ['labels.parquet', 'model.json', 'prototypes.csv', 'report.html']
         """
+        from .explain.report import write_report
+
         labels_file, prototypes_file, report_file, model_file = RESULT_FILES
         check_key(listed(self.key))
+        results = output_at(folder, read_options.get("storage_options"))
         for name in RESULT_FILES:
-            protect(local_inputs(X), local_output(folder) / name)
+            protect_table(X, results / name)
         # The folder and the kept columns are checked first, so that a mistake in them costs no fit.
-        with staging_in(folder, RESULT_FILES) as new:
+        with results.replacing_files(RESULT_FILES) as new:
             if refit:
                 table = self._open_to_refit(X, sample_weight, read_options, keep)
                 kept = kept_columns(table, keep)
@@ -429,10 +432,10 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             model = fitted._named()
             key = key_columns(table, model.objective.schema, None)
             runner = self._runner(replace(table, weights=None))
-            write_labels(model, runner, self._pruning(), output_at(new / labels_file), key, kept)
-            write_prototypes(model, output_at(new / prototypes_file))
-            fitted.report(new / report_file, title=title, outcome=outcome)
-            fitted.save(new / model_file)
+            write_labels(model, runner, self._pruning(), new / labels_file, key, kept)
+            write_prototypes(model, new / prototypes_file)
+            write_report(fitted._with_stability(), new / report_file, title, outcome)
+            save_model(fitted._with_stability(), fitted._saved_parameters(), new / model_file)
         return fitted
 
     # Scoring rows

@@ -1,6 +1,9 @@
 """Every output goes to an object store whole, or not at all, and takes no credential along."""
 
+import json
 import pickle
+import subprocess
+import sys
 from io import BytesIO
 from pathlib import Path
 
@@ -248,3 +251,62 @@ def test_labels_never_replace_the_file_behind_a_frame(remote, model):
     for name in ("t.csv", "t.parquet"):
         with pytest.raises(ValueError, match="holds the table's columns"):
             model.write_labels(FRAME, f"s3://bucket/{name}", **remote)
+
+
+# All the results of a fit
+
+RESULTS = ["labels.parquet", "model.json", "prototypes.csv", "report.html"]
+# Begins parts and results, says so, and waits to be killed.
+WRITER = """
+import json, sys
+from daskproto.files.outputs import Parts, output_at
+
+bucket = output_at("s3://bucket", json.loads(sys.argv[1]))
+kind = Parts(contents="labels", pattern="", marker=sys.argv[2])
+with (bucket / "parts").replacing_parts(kind) as parts, (bucket / "out").replacing_files(["a"]) as results:
+    (parts / "labels-00000007.parquet").write_bytes(b"left over")
+    (results / "labels.parquet").write_bytes(b"left over")
+    print("writing", flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_results_are_written_once_and_never_mixed(s3, remote, model):
+    s3.fs.pipe_file("bucket/out/notes.txt", b"mine")
+    fail_uploads(s3, "model.json")
+    with pytest.raises(OSError, match="Could not write s3://bucket/out/model.json"):
+        estimator().fit_write(FRAME, "s3://bucket/out", **remote)
+    assert objects(s3) == {"out/notes.txt": b"mine"}
+
+    fail_uploads(s3, "nothing")
+    estimator().fit_write(FRAME, "s3://bucket/out/", **remote)
+    before = objects(s3)
+    assert sorted(before) == sorted(f"out/{name}" for name in [*RESULTS, "notes.txt"])
+    assert not any(b"dummy" in data for data in before.values())
+    assert_same_model(dp.load_model("s3://bucket/out/model.json", **remote), model)
+    assert clusters_at("s3://bucket/out/labels.parquet", remote) == model.labels_.tolist()
+
+    with pytest.raises(FileExistsError, match="already holds labels.parquet, prototypes.csv"):
+        estimator().fit_write("never-opened.csv", "s3://bucket/out", **remote)
+    with pytest.raises(ValueError, match="part of the input"):
+        estimator().fit_write("s3://bucket/in", "s3://bucket/in/out", **remote)
+    assert objects(s3) == before
+
+
+def test_a_live_writer_keeps_others_out_and_a_killed_one_does_not(s3, remote, model):
+    writes = [
+        lambda: model.write_labels(FRAME, "s3://bucket/parts/", **remote),
+        lambda: estimator().fit_write(FRAME, "s3://bucket/out", **remote),
+    ]
+    command = [sys.executable, "-c", WRITER, json.dumps(s3.options), LABEL_PARTS.marker]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
+        assert writer.stdout.readline() == "writing\n"
+        for write in writes:
+            with pytest.raises(FileExistsError, match=f"Another process is writing .*: {writer.pid} on"):
+                write()
+        writer.kill()
+    for write in writes:
+        write()
+    assert len(objects(s3)) == 3 + len(RESULTS)
+    for name in ("parts/", "out/labels.parquet"):
+        assert clusters_at(f"s3://bucket/{name}", remote) == model.labels_.tolist()
