@@ -26,13 +26,13 @@ from .explain.outliers import MOST_OUTLIERS, outliers
 from .explain.profile import column_weights, importances, profile
 from .explain.summary import clusters_html, summary
 from .files.outputs import Output, output_at
-from .files.paths import StorageOptions
+from .files.outputs.credentials import without_credentials
+from .files.paths import StorageOptions, local_name
 from .fit import fit
 from .fit.checkpoint import open_checkpoint
 from .fit.describe import also_describing
 from .fit.refit import refit
 from .fit.settings import OBJECTIVE_PARAMETERS, Settings
-from .io.listing import protect
 from .io.opening import ReadOptions, local_inputs, open_table
 from .model.applying import applied_to, row_costs, row_labels, row_parts, sample_for, table_cost
 from .model.file import model_from_text, model_to_text, read_model, save_model
@@ -169,7 +169,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         The rows that are read and clustered at a time. By default it is the store's, or follows from the
         table's shape. Another size may give slightly different clusters.
     checkpoint : path, optional
-        A folder in which finished work is kept. After a kill, the same call goes on from there.
+        A folder in which finished work is kept. After a kill, the same call goes on from there. It may be
+        an address such as s3://lake/saved, which takes the `storage_options` that `fit` is given.
     progress : bool, default=False
         Whether to show a bar for each read of the table.
 
@@ -1005,15 +1006,18 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             given["init"] = self.init._fitted()
             self._compare_with(self.init)
         settings = Settings.of(given, sample_weight)
+        folder = None
         if self.checkpoint:
-            protect(local_inputs(X), self.checkpoint)
+            folder = output_at(self.checkpoint, read_options.get("storage_options"))
+            protect_table(X, folder)
+            folder.check_folder()
         table = self._prepared(open_table(X, settings.choices, read_options), sample_weight)
         settings = settings.for_table(table)
-        if not self.checkpoint:
+        if folder is None:
             return table, settings
         if isinstance(self.init, KPrototypes):
             given["init"] = self.init.prototypes_  # which, unlike a model, has the same hash in every process
-        checkpoint, seed = open_checkpoint(self.checkpoint, table, given | read_options, settings.seed)
+        checkpoint, seed = open_checkpoint(folder, table, given | read_options, settings.seed)
         return table, replace(settings, checkpoint=checkpoint, seed=seed)
 
     def _compare_with(self, start: "KPrototypes") -> None:
@@ -1105,6 +1109,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             return {"attributes": attributes}
         if isinstance(self.init, pd.DataFrame):  # rows of the table, perhaps, with its left-out columns
             attributes["init"] = self.init.loc[:, self.init.columns.isin(self.prototypes_.columns)]
+        if isinstance(self.checkpoint, str) and local_name(self.checkpoint) is None:
+            attributes["checkpoint"] = without_credentials(self.checkpoint)
         labels = vars(self).get("labels_")
         origin = vars(self).get("_origin")
         return {

@@ -3,12 +3,9 @@
 import hashlib
 import io
 import json
-import os
-import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
@@ -16,7 +13,8 @@ import numpy as np
 
 from .. import __version__
 from ..arrays import Array
-from ..files.paths import digest, is_clutter, local_output
+from ..files.outputs import UNFINISHED, Output
+from ..files.paths import digest
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.scheduling import require_visible
@@ -24,7 +22,6 @@ from ..table.table import Table
 from ..table.values import Kind, as_numbers, kind_of
 
 MANIFEST = "checkpoint.json"
-UNFINISHED = ".partial"  # the suffix of a file that is being written
 NEUTRAL_PARAMETERS = ("checkpoint", "progress", "storage_options")  # which change no result
 
 
@@ -32,22 +29,22 @@ NEUTRAL_PARAMETERS = ("checkpoint", "progress", "storage_options")  # which chan
 class Checkpoint:
     """A folder of results for one table and one set of parameters. Without a folder, nothing is kept."""
 
-    folder: Path | None = None
+    folder: Output | None = None
 
     def save(self, name: str, arrays: Mapping[str, Any]) -> None:
         if not self.folder:
             return
         buffer = io.BytesIO()
         np.savez(buffer, **arrays)
-        write_whole(self.folder / f"{name}.npz", buffer.getvalue())
+        write_whole(self.folder, f"{name}.npz", buffer.getvalue())
 
     def load(self, name: str) -> dict[str, Array] | None:
         """Give what `save` saved. A damaged file counts as unfinished work."""
         if not self.folder:
             return None
         try:
-            with open(self.folder / f"{name}.npz", "rb") as file:
-                return dict(np.load(file))
+            saved = (self.folder / f"{name}.npz").read_bytes()
+            return dict(np.load(io.BytesIO(saved)))
         except (FileNotFoundError, BadZipFile, EOFError, ValueError):
             return None
 
@@ -57,20 +54,15 @@ class Checkpoint:
         with suppress(FileNotFoundError, ValueError):
             return json.loads((self.folder / name).read_bytes())
         text = json.dumps(make())
-        write_whole(self.folder / name, text.encode())
+        write_whole(self.folder, name, text.encode())
         return json.loads(text)  # so that the first run sees just what a resumed one would
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Write aside and rename. It takes no lock, since two tasks that write one name write the same bytes."""
-    require_visible(path.parent)
-    aside = path.parent / f".{uuid.uuid4().hex}{UNFINISHED}"
-    try:
-        aside.write_bytes(data)
-        with suppress(FileNotFoundError):  # a second run of the same fit cleared it away
-            aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+def write_whole(folder: Output, name: str, data: bytes) -> None:
+    """Write a file with no lock, since two tasks that write one name write the same bytes."""
+    if folder.local_path:
+        require_visible(folder.local_path)
+    (folder / name).write_bytes(data)
 
 
 def hash_chunk(chunk: Chunk) -> str:
@@ -94,15 +86,15 @@ def fingerprint(table: Table) -> str | None:
 
 
 def open_checkpoint(
-    path: str | os.PathLike[str], table: Table, parameters: dict[str, Any], seed: int
+    folder: Output, table: Table, parameters: dict[str, Any], seed: int
 ) -> tuple[Checkpoint, int]:
     """Open or begin a checkpoint. Also gives the seed that it began with, which may have been drawn."""
     from dask.base import tokenize
 
-    folder = local_output(path)
-    folder.mkdir(parents=True, exist_ok=True)
-    finished = [file for file in folder.iterdir() if file.suffix != UNFINISHED and not is_clutter(file.name)]
-    if finished and not (folder / MANIFEST).exists():
+    folder.make_folder()
+    names = folder.names()
+    finished = [name for name in names if not name.endswith(UNFINISHED)]
+    if finished and MANIFEST not in finished:
         raise ValueError(f"{folder} holds other files. Give the checkpoint a folder of its own.")
 
     parameters = parameters | {"weights": table.weights, "version": __version__}
@@ -114,7 +106,8 @@ def open_checkpoint(
     changed = [name for name, token in tokens.items() if saved["parameters"].get(name) != token]
     if changed or saved["data"] != data:
         what = f"other parameters ({', '.join(changed)})" if changed else "other data"
-        raise ValueError(f"The checkpoint in {path} is from {what}. Delete it, or choose another folder.")
-    for leftover in folder.glob(f".*{UNFINISHED}"):
-        leftover.unlink(missing_ok=True)
+        raise ValueError(f"The checkpoint in {folder} is from {what}. Delete it, or choose another folder.")
+    for name in names:
+        if name.startswith(".") and name.endswith(UNFINISHED):
+            (folder / name).delete()
     return checkpoint, int(saved["seed"])

@@ -1,18 +1,23 @@
 """Every output goes to an object store whole, or not at all, and takes no credential along."""
 
+import copy
 import json
 import pickle
 import subprocess
 import sys
+import traceback
+import uuid
 from io import BytesIO
 from pathlib import Path
 
 import dask
 import duckdb
+import fsspec
 import pandas as pd
 import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
+from moto import settings as moto_settings
 
 import daskproto as dp
 from daskproto.files.outputs import output_at
@@ -310,3 +315,72 @@ def test_a_live_writer_keeps_others_out_and_a_killed_one_does_not(s3, remote, mo
     assert len(objects(s3)) == 3 + len(RESULTS)
     for name in ("parts/", "out/labels.parquet"):
         assert clusters_at(f"s3://bucket/{name}", remote) == model.labels_.tolist()
+
+
+# Checkpoints
+
+
+def test_a_fit_resumes_from_a_remote_checkpoint(s3, remote, model):
+    resumable = estimator(checkpoint="s3://bucket/saved")
+    fail_uploads(s3, "chunk-2.npz")
+    with dask.config.set(scheduler="synchronous"), pytest.raises(OSError, match="Could not write"):
+        resumable.fit(FRAME, **remote)
+    assert "saved/chunk-0.npz" in objects(s3)
+
+    fail_uploads(s3, "chunk-0.npz")  # which is not worked out again
+    assert_same_model(resumable.fit(FRAME, **remote), model)
+    assert not any(b"dummy" in data for data in [*objects(s3).values(), pickle.dumps(resumable)])
+    with pytest.raises(ValueError, match="s3://bucket/saved is from other data"):
+        resumable.fit(FRAME[1:], **remote)
+    with pytest.raises(ValueError, match="holds other files"):
+        estimator(checkpoint="s3://bucket").fit(FRAME, **remote)
+    with pytest.raises(ValueError, match="part of the input"):
+        resumable.fit("s3://bucket", **remote)
+
+
+def test_a_pickle_keeps_no_login_of_a_checkpoint(model):
+    fitted = copy.copy(model).set_params(checkpoint="sftp://ann:hush@127.0.0.1/saved")
+    assert pickle.loads(pickle.dumps(fitted)).checkpoint == "sftp://127.0.0.1/saved"
+
+
+# Every output
+
+
+def early_writes(model, folder, remote):
+    """Give a call for each kind of output. The table is absent, so any long work fails in its own way."""
+    table = "never-opened.csv"
+    return [
+        lambda: model.save(f"{folder}/m.json", **remote),
+        lambda: model.report(f"{folder}/r.html", table, **remote),
+        lambda: model.plot(table, path=f"{folder}/p.png", **remote),
+        lambda: model.write_labels(table, f"{folder}/l.csv", **remote),
+        lambda: model.write_labels(table, f"{folder}/parts/", **remote),
+        lambda: estimator().fit_write(table, f"{folder}/out", **remote),
+        lambda: estimator(checkpoint=f"{folder}/saved").fit(table, **remote),
+    ]
+
+
+def test_a_missing_bucket_is_named_at_once_and_never_made(s3, remote, model):
+    for write in early_writes(model, "s3://misspelt", remote):
+        with pytest.raises(FileNotFoundError, match="s3://misspelt/.*bucket does not exist"):
+            write()
+    assert s3.fs.ls("", refresh=True) == ["bucket"]
+
+
+def test_bad_credentials_are_refused_at_once_and_never_shown(s3, remote, model, monkeypatch):
+    monkeypatch.setattr(moto_settings, "INITIAL_NO_AUTH_ACTION_COUNT", 0)  # so moto checks the key
+    for write in early_writes(model, "s3://bucket", remote):
+        with pytest.raises(PermissionError, match="s3://bucket/.*storage_options") as caught:
+            write()
+        assert "dummy" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_file_system_that_renames_works_too(model):
+    folder = f"memory://{uuid.uuid4().hex}"
+    estimator(checkpoint=f"{folder}/saved").fit_write(FRAME, f"{folder}/out")
+    model.write_labels(FRAME, f"{folder}/parts/")
+    assert_same_model(dp.load_model(f"{folder}/out/model.json"), model)
+    assert clusters_at(f"{folder}/parts/", {}) == model.labels_.tolist()
+    memory = fsspec.filesystem("memory")
+    assert [path for path in memory.find(folder) if "/." in path] == []
+    memory.rm(folder, recursive=True)
