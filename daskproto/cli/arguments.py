@@ -138,6 +138,7 @@ COMMANDS = (
                 help="a cluster's number, counted from 0, and its new name",
             ),
         ),
+        main_options=(options.STORAGE_OPTIONS,),
     ),
     Command(
         name="report",
@@ -202,7 +203,7 @@ COMMANDS = (
             MODEL,
             Argument(name="table", value=text_as("TABLE"), help="the table's name in the database"),
         ),
-        main_options=(options.DIALECT,),
+        main_options=(options.DIALECT, options.STORAGE_OPTIONS),
     ),
     Command(
         name="drift",

@@ -23,6 +23,7 @@ from .options import (
     ROLES,
     SAMPLE_WEIGHT,
     SHAPING_RESULTS,
+    STORAGE_OPTIONS,
     WRITING_A_STORE,
     Flag,
 )
@@ -44,7 +45,7 @@ def take(options: dict[str, Any], *flags: Flag) -> dict[str, Any]:
 def load(model: str, options: dict[str, Any]) -> dp.KPrototypes:
     """Load a model, and move to it those of the `options` that are parameters of the estimator."""
     parameters = take(options, PROGRESS, CHUNK_ROWS)
-    return dp.load_model(model).set_params(**parameters)
+    return dp.load_model(model, options.get("storage_options")).set_params(**parameters)
 
 
 def is_model_file(path: str) -> bool:
@@ -67,7 +68,7 @@ def print_store(store: Any) -> None:
 def cluster(input: list[str], output: str | None = None, seed: int = 0, **options: Any) -> None:
     fit_options = take(options, *READING, SAMPLE_WEIGHT, *SHAPING_RESULTS)
     if is_model_file(options.get("init", "")):
-        start = dp.load_model(options["init"])
+        start = dp.load_model(options["init"], fit_options.get("storage_options"))
         options["init"] = start
         options.setdefault("n_clusters", start.n_clusters_)
     if fit_options.get("outcome"):
@@ -109,9 +110,9 @@ def fit_and_print(
 # Using a saved model
 
 
-def rename(model: str, names: list[tuple[int, str]]) -> None:
-    renamed = dp.load_model(model).rename(dict(names))
-    renamed.save(model)
+def rename(model: str, names: list[tuple[int, str]], **options: Any) -> None:
+    renamed = dp.load_model(model, **options).rename(dict(names))
+    renamed.save(model, **options)
     for number, name in enumerate(renamed.names_):
         print(number, repr(name))
 
@@ -149,7 +150,8 @@ def outliers(model: str, input: list[str], **options: Any) -> None:
 
 
 def sql(model: str, table: str, **options: Any) -> None:
-    print(dp.load_model(model).to_sql(table, **options))
+    fitted = dp.load_model(model, **take(options, STORAGE_OPTIONS))
+    print(fitted.to_sql(table, **options))
 
 
 def drift(model: str, input: list[str], fail_on_drift: bool = False, **options: Any) -> int:
@@ -181,7 +183,7 @@ def ingest(input: list[str], store: str, append: bool = False, **options: Any) -
 
 def info(store: str, **options: Any) -> None:
     if is_model_file(store):
-        print(dp.load_model(store).summary(flags=True))
+        print(dp.load_model(store, **options).summary(flags=True))
     else:
         print_store(dp.open_store(store, **options))
 

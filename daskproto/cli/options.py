@@ -216,7 +216,7 @@ INDEX = Flag(
 STORAGE_OPTIONS = Flag(
     name="storage_options",
     value=JSON,
-    help="""fsspec's settings for remote paths such as s3://, as in '{"anon": true}'""",
+    help="""fsspec's settings for remote inputs and outputs such as s3://, as in '{"anon": true}'""",
 )
 READING = (
     Flag(

@@ -119,8 +119,19 @@ def separator(text: str) -> str:
     return "\t" if text in (r"\t", "tab") else text
 
 
+def private_settings(text: str) -> dict[str, Any]:
+    """Read a JSON object. It may hold credentials, so an error does not repeat it."""
+    try:
+        settings = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise argparse.ArgumentTypeError(f"expected JSON ({error})") from None
+    if not isinstance(settings, dict):
+        raise argparse.ArgumentTypeError("expected a JSON object, in braces")
+    return settings
+
+
 # The values that several options take.
 NAMES = Value(("A,B",), split)
 COUNT = Value(("N",), int)
 NUMBER_OR_AUTO = Value(("X",), float, words=("auto",))
-JSON = Value(("JSON",), json.loads)
+JSON = Value(("JSON",), private_settings)

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from distributed import Client, LocalCluster
 from moto import settings as moto_settings
 
 import daskproto as dp
+from daskproto.cli import main
 from daskproto.files.outputs import output_at
 from daskproto.files.outputs.claims import Claim
 from daskproto.files.outputs.credentials import without_credentials
@@ -384,3 +386,37 @@ def test_a_file_system_that_renames_works_too(model):
     memory = fsspec.filesystem("memory")
     assert [path for path in memory.find(folder) if "/." in path] == []
     memory.rm(folder, recursive=True)
+
+
+# The command line
+
+
+def test_the_commands_take_addresses(s3):
+    FRAME.to_parquet("t.parquet")
+    saved = "s3://bucket/out/model.json"
+    for words in (
+        "cluster t.parquet -k 2 --checkpoint s3://bucket/saved -o s3://bucket/out",
+        f"rename {saved} 0=Regulars",
+        f"predict {saved} t.parquet -o s3://bucket/l.csv",
+        f"explain {saved} t.parquet -o s3://bucket/parts/",
+        f"report {saved} -o s3://bucket/r.html",
+        f"plot {saved} -o s3://bucket/p.svg",
+        f"cluster t.parquet --init {saved}",
+        f"refit {saved} t.parquet",
+        f"stability {saved}",
+        f"info {saved}",
+        f"sql {saved} rows",
+    ):
+        assert main([*words.split(), "--storage-options", json.dumps(s3.options)]) == 0, words
+    found = objects(s3)
+    assert {"saved/checkpoint.json", "parts/labels-00000000.parquet", "p.svg"} < found.keys()
+    assert b"Regulars" in found["l.csv"] and b"Regulars" in found["r.html"]
+    assert os.listdir() == ["t.parquet"]
+
+
+@pytest.mark.parametrize("text", ["{'secret': 'hush'}", '"hush"'])
+def test_mistyped_storage_options_are_not_repeated(capsys, text):
+    with pytest.raises(SystemExit):
+        main(["info", "m.json", "--storage-options", text])
+    error = capsys.readouterr().err
+    assert "--storage-options: expected" in error and "hush" not in error
