@@ -106,7 +106,8 @@ def fit_and_label(options: argparse.Namespace, output: Path) -> dp.KPrototypes:
         store = dp.ingest(options.input, store_path, key=options.key, progress=True)
     model = dp.KPrototypes(options.k, checkpoint=output / "checkpoint", progress=True, random_state=0)
     model.fit(store)
-    model.write_labels(store, output / "labels.parquet")
+    # A folder of parts: each worker writes its own, and no one task has to join them.
+    model.write_labels(store, f"{output}/labels/")
     return model
 
 

@@ -103,7 +103,8 @@ def test_it_outlasts_late_and_lost_workers_and_cancels_its_jobs():
         wait_for(lambda: set(jobs("RUNNING")) - set(first))
     assert workflow.returncode == 0
     assert_same_model(dp.load_model("out/model.json"), expected)
-    assert pd.read_parquet("out/labels.parquet")["cluster"].tolist() == expected.labels_.compute().tolist()
+    assert len(os.listdir("out/labels")) == dp.open_store("out/table.zarr").n_chunks
+    assert pd.read_parquet("out/labels")["cluster"].tolist() == expected.labels_.compute().tolist()
     wait_for(lambda: not jobs())
 
 
