@@ -1,6 +1,7 @@
 """Every output goes to an object store whole, or not at all, and takes no credential along."""
 
 import copy
+import itertools
 import json
 import os
 import pickle
@@ -52,8 +53,15 @@ def objects(s3):
     return {path.removeprefix("bucket/"): s3.fs.cat_file(path) for path in s3.fs.find("bucket")}
 
 
-def fail_uploads(s3, ending):
-    s3.throttle = lambda request: request["REQUEST_METHOD"] == "PUT" and request["PATH_INFO"].endswith(ending)
+def fail_uploads(s3, name, allowed=0):
+    """Refuse all but the first few uploads that have `name` in their key."""
+    earlier = itertools.count()
+
+    def is_refused(request):
+        matches = request["REQUEST_METHOD"] == "PUT" and name in request["PATH_INFO"]
+        return matches and next(earlier) >= allowed
+
+    s3.throttle = is_refused
 
 
 # Models
@@ -190,16 +198,17 @@ def test_parts_replace_nothing_that_is_finished(s3, remote, model, key, message)
 
 
 def test_some_parts_never_read_as_all(s3, remote, model):
-    fail_uploads(s3, "labels-00000002.parquet")
+    fail_uploads(s3, "labels-000", allowed=2)
     with dask.config.set(scheduler="synchronous"), pytest.raises(OSError, match="Could not write"):
         model.write_labels(FRAME, "s3://bucket/parts/", **remote)
-    assert "parts/labels-00000000.parquet" in objects(s3)
+    assert len(objects(s3)) == 3  # two parts, and the marker
     s3.fs.get("bucket/parts", "copy", recursive=True)
     with pytest.raises(pa.ArrowInvalid, match="unfinished"):
         clusters_at("s3://bucket/parts/", remote)
     with pytest.raises(duckdb.Error, match="unfinished"):
         duckdb.sql("SELECT count(*) FROM 'copy/labels-*.parquet'").fetchall()
 
+    s3.throttle = lambda request: False
     model.write_labels(FRAME[:50], "s3://bucket/parts/", **remote)  # which has fewer parts
     assert list(objects(s3)) == ["parts/labels-00000000.parquet"]
     assert clusters_at("s3://bucket/parts/", remote) == model.labels_[:50].tolist()
@@ -228,11 +237,12 @@ def test_a_writer_that_lost_its_folder_adds_nothing(s3):
         ("store", "store/_l.csv"),
     ],
 )
-def test_labels_never_replace_or_join_an_input(s3, remote, model, source, output):
+def test_labels_never_replace_or_join_an_input(s3, model, source, output):
     s3.fs.pipe({"bucket/in/a.parquet": b"rows", "bucket/store/zarr.json": b"{}"})
     before = objects(s3)
+    grouped = {"storage_options": {"s3": s3.options}}
     with pytest.raises(ValueError, match="is an input|part of the input"):
-        model.write_labels(f"simplecache::s3://bucket/{source}", f"s3://bucket/{output}", **remote)
+        model.write_labels(f"simplecache::s3://bucket/{source}", f"s3://bucket/{output}", **grouped)
     assert objects(s3) == before
 
 
@@ -285,7 +295,7 @@ def test_results_are_written_once_and_never_mixed(s3, remote, model):
         estimator().fit_write(FRAME, "s3://bucket/out", **remote)
     assert objects(s3) == {"out/notes.txt": b"mine"}
 
-    fail_uploads(s3, "nothing")
+    s3.throttle = lambda request: False
     estimator().fit_write(FRAME, "s3://bucket/out/", **remote)
     before = objects(s3)
     assert sorted(before) == sorted(f"out/{name}" for name in [*RESULTS, "notes.txt"])
@@ -324,12 +334,11 @@ def test_a_live_writer_keeps_others_out_and_a_killed_one_does_not(s3, remote, mo
 
 def test_a_fit_resumes_from_a_remote_checkpoint(s3, remote, model):
     resumable = estimator(checkpoint="s3://bucket/saved")
-    fail_uploads(s3, "chunk-2.npz")
+    fail_uploads(s3, "chunk-", allowed=2)
     with dask.config.set(scheduler="synchronous"), pytest.raises(OSError, match="Could not write"):
         resumable.fit(FRAME, **remote)
-    assert "saved/chunk-0.npz" in objects(s3)
 
-    fail_uploads(s3, "chunk-0.npz")  # which is not worked out again
+    fail_uploads(s3, "chunk-", allowed=1)  # the other two are not worked out again
     assert_same_model(resumable.fit(FRAME, **remote), model)
     assert not any(b"dummy" in data for data in [*objects(s3).values(), pickle.dumps(resumable)])
     with pytest.raises(ValueError, match="s3://bucket/saved is from other data"):
