@@ -4,11 +4,14 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import fsspec
 from fsspec import AbstractFileSystem
+
+from .concurrency import concurrently
 
 AnyPath = str | os.PathLike[str]  # a local path, or an address such as s3://lake/table
 StorageOptions = dict[str, Any] | None  # for fsspec
@@ -112,10 +115,11 @@ def stamp_infos(infos: Iterable[FileInfo]) -> str:
 def stamp_files(fs: AbstractFileSystem, paths: Sequence[str]) -> str:
     """Give a stamp that changes when one of these files does, or appears, or goes."""
     fs.invalidate_cache()
-    return stamp_infos(info_of(fs, path) for path in paths)
+    return stamp_infos(concurrently(fs, partial(info_of, fs), paths))
 
 
 def stamp_folders(fs: AbstractFileSystem, folders: Sequence[str]) -> str:
     """Give a stamp that changes when any file under these folders does."""
     fs.invalidate_cache()
-    return stamp_infos(info for folder in folders for info in fs.find(folder, detail=True).values())
+    listings = concurrently(fs, partial(fs.find, detail=True), folders)
+    return stamp_infos(info for listing in listings for info in listing.values())
