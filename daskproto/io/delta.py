@@ -4,12 +4,14 @@ from typing import Any
 
 from pyarrow.dataset import get_partition_keys
 
+from ..files.concurrency import with_enough_connections
 from ..files.paths import is_local
+from ..files.search import search
 from ..table.schema import Schema
 from ..table.table import Table
 from .formats import extra_library
 from .listing import natural_order
-from .parquet import inspect_file, row_group_source
+from .parquet import inspect_files, row_group_source
 from .request import Files, Folder, Request
 from .types import pandas_types
 
@@ -51,7 +53,8 @@ def read_delta(folder: Folder, request: Request) -> Table:
         f"{root}/{fragment.path}": all_missing | get_partition_keys(fragment.partition_expression)
         for fragment in fragments
     }
-    files = Files(fs=fs, root=root, partitions=partitions, show_path=folder.show_path)
+    fs = with_enough_connections(fs)
+    files = Files.of(fs, search(fs, [root]), root=root, partitions=partitions, show_path=folder.show_path)
     named = request.choices.named
-    contents = {path: inspect_file(files, path, named) for path in files.paths}
-    return Table(Schema.of(pandas_types(dataset.schema, named)), row_group_source(files, contents))
+    source = row_group_source(files, inspect_files(files, named))
+    return Table(Schema.of(pandas_types(dataset.schema, named)), source, stamp=files.stamp)

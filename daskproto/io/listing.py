@@ -3,7 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,7 +12,9 @@ from urllib.parse import unquote
 from fsspec import AbstractFileSystem
 from fsspec.utils import glob_translate
 
-from ..files.paths import info_of, is_local, local_output
+from ..files.concurrency import concurrently
+from ..files.paths import is_local, local_output
+from ..files.search import Found, existing, pattern_root, search
 from ..table.values import first_few
 from .registry import TEXT, FileReader, reader_by_magic, reader_by_suffix
 from .request import Files, Partition, ShowPath
@@ -50,37 +53,38 @@ def natural_order(path: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(SORTED_DIGITS), path)
 
 
-def pattern_root(pattern: str) -> str:
-    """Give the folder above a pattern's first wildcard."""
-    return re.split(r"[^/]*[*?\[]", pattern)[0].rstrip("/")
+def refuse_iceberg(fs: AbstractFileSystem, searched: Sequence[Found]) -> None:
+    # Iceberg keeps its log beside its data folder.
+    beside = {found.root: re.sub("/data$", "/metadata", found.root) for found in searched}
+    possible_logs = [folder for root, folder in beside.items() if folder != root]
+    logs = {folder: fs.ls(folder, detail=False) for folder in existing(fs, possible_logs, searched)}
+    for found in searched:
+        paths = [*found.files, *logs.get(beside[found.root], [])]
+        if any(re.search(r"/metadata/[^/]*\.metadata\.json$", path) for path in paths):
+            raise ValueError(f"{found.root} holds an Iceberg table. Export it as plain Parquet.")
 
 
-def refuse_iceberg(fs: AbstractFileSystem, root: str, found: Collection[str]) -> None:
-    paths = list(found)
-    if root.endswith("/data"):  # Iceberg keeps its log beside its data folder
-        log_folder = f"{root.removesuffix('/data')}/metadata"
-        if info_of(fs, log_folder):
-            paths += fs.ls(log_folder, detail=False)
-    if any(re.search(r"/metadata/[^/]*\.metadata\.json$", path) for path in paths):
-        raise ValueError(f"{root} holds an Iceberg table. Export it as plain Parquet.")
-
-
-def refuse_versioned(fs: AbstractFileSystem, root: str, found: Collection[str]) -> None:
+def refuse_versioned(fs: AbstractFileSystem, searched: Sequence[Found]) -> None:
     """Refuse files in, above or below a table whose own log says which of them count."""
-    refuse_iceberg(fs, root, found)
-    parents = {path.rpartition("/")[0] for path in found}
-    folders = {BELOW_VERSIONED.sub("", folder) for folder in (root, *parents)}
-    for folder in sorted(folders):
-        for marker, what in VERSIONED.items():
-            if info_of(fs, f"{folder}/{marker}"):
-                raise ValueError(f"{folder} is {what}, since some of its files may hold deleted rows.")
+    refuse_iceberg(fs, searched)
+    roots = {found.root for found in searched}
+    parents = {path.rpartition("/")[0] for found in searched for path in found.files}
+    folders = {BELOW_VERSIONED.sub("", folder) for folder in roots | parents}
+    markers = [f"{folder}/{marker}" for folder in sorted(folders) for marker in VERSIONED]
+    present = existing(fs, markers, searched)
+    if present:
+        folder, _, marker = present[0].rpartition("/")
+        raise ValueError(f"{folder} is {VERSIONED[marker]}, since some of its files may hold deleted rows.")
 
 
-def possible_tables(root: str, sizes: Mapping[str, int]) -> list[str]:
-    """Give, in order, those of the files below `root` that could hold rows."""
-    visible = [path for path in sizes if not HIDDEN.search(path[len(root) :])]
+def possible_tables(found: Found) -> list[str]:
+    """Give, in order, those of the files that could hold rows."""
+    if found.kind == "file":
+        return [found.given]
+    root = found.root
+    visible = [path for path in found.files if not HIDDEN.search(path[len(root) :])]
     # Object stores mark folders with empty files. One that is named as a table is left for its reader.
-    visible = [path for path in visible if sizes[path] or reader_by_suffix(path)]
+    visible = [path for path in visible if found.files[path]["size"] or reader_by_suffix(path)]
     visible.sort(key=natural_order)
     skipped = [path for path in visible if NO_TABLE.search(path)]
     if skipped:
@@ -88,31 +92,19 @@ def possible_tables(root: str, sizes: Mapping[str, int]) -> list[str]:
     return [path for path in visible if not NO_TABLE.search(path)]
 
 
-def list_files(fs: AbstractFileSystem, given: str) -> dict[File, FileReader]:
-    """Give the files that a file, folder or pattern stands for, each with its reader."""
-    kind = info_of(fs, given).get("type")
-    if kind == "file":
-        return {File(given, given): reader_by_suffix(given) or reader_by_magic(fs, given) or TEXT}
-    if kind:
-        root = given
-        matches = [given]
-    else:
-        root = pattern_root(given)
-        matches = fs.glob(given)
-    sizes = {path: info["size"] for match in matches for path, info in fs.find(match, detail=True).items()}
-    if not sizes and not kind:
-        raise FileNotFoundError(f"{given} does not exist.")
-    refuse_versioned(fs, root, sizes)
+def recognise_files(fs: AbstractFileSystem, paths: Sequence[str]) -> dict[str, FileReader]:
+    """Give the reader of each file that has one, by its suffix or else by its first bytes."""
+    readers = {path: reader_by_suffix(path) for path in paths}
+    unnamed = [path for path, reader in readers.items() if not reader]
+    by_magic = concurrently(fs, partial(reader_by_magic, fs), unnamed)
+    readers.update(zip(unnamed, by_magic, strict=True))
+    return {path: reader for path, reader in readers.items() if reader}
 
-    files = {}
-    unknown = []
-    for path in possible_tables(root, sizes):
-        reader = reader_by_suffix(path) or reader_by_magic(fs, path)
-        if reader:
-            files[File(path, root)] = reader
-        else:
-            unknown.append(path)
-    if not files:
+
+def check_recognised(given: str, paths: Sequence[str], recognised: Mapping[str, FileReader]) -> None:
+    """Refuse a folder or pattern unless it has some `paths`, and each of them has a reader."""
+    unknown = [path for path in paths if path not in recognised]
+    if len(unknown) == len(paths):
         raise ValueError(
             f"{given} is not a store, and holds no Parquet, CSV or other file that is named as a table."
         )
@@ -121,7 +113,21 @@ def list_files(fs: AbstractFileSystem, given: str) -> dict[File, FileReader]:
             f"{given} holds files that are not named as tables: {first_few(unknown)}. "
             "Rename or move them, or give a pattern that matches only the table's files."
         )
-    return files
+
+
+def table_files(fs: AbstractFileSystem, searched: Sequence[Found]) -> dict[str, FileReader]:
+    """Give the files of the table, in order, each with its reader."""
+    candidates = [possible_tables(found) for found in searched]
+    recognised = recognise_files(fs, [path for paths in candidates for path in paths])
+    readers = {}
+    for found, paths in zip(searched, candidates, strict=True):
+        if found.kind != "file":
+            check_recognised(found.given, paths, recognised)
+        for path in paths:
+            if path in readers:
+                raise ValueError(f"{path} is given twice, so its rows would count twice.")
+            readers[path] = recognised.get(path, TEXT)
+    return readers
 
 
 def only_reader(readers: Mapping[str, FileReader]) -> FileReader:
@@ -137,19 +143,19 @@ def only_reader(readers: Mapping[str, FileReader]) -> FileReader:
 
 def list_table(fs: AbstractFileSystem, given: Sequence[str], show_path: ShowPath) -> tuple[FileReader, Files]:
     """List several files, folders or patterns as one table, which has one format and each file once."""
-    readers: dict[str, FileReader] = {}
-    roots = set()
-    for each in given:
-        for file, reader in list_files(fs, each).items():
-            if file.path in readers:
-                raise ValueError(f"{file.path} is given twice, so its rows would count twice.")
-            readers[file.path] = reader
-            roots.add(f"{file.root}/")
+    searched = search(fs, given)
+    for found in searched:
+        if not found.kind and not found.files:
+            raise FileNotFoundError(f"{found.given} does not exist.")
+    refuse_versioned(fs, [found for found in searched if found.kind != "file"])
+    readers = table_files(fs, searched)
+    reader = only_reader(readers)
+
     # The common prefix may end in the middle of a name.
-    root = os.path.commonprefix(list(roots)).rpartition("/")[0]
+    root = os.path.commonprefix([f"{found.root}/" for found in searched]).rpartition("/")[0]
     values = partition_values([File(path, root) for path in readers])
     partitions = dict(zip(readers, values, strict=True))
-    return only_reader(readers), Files(fs=fs, root=root, partitions=partitions, show_path=show_path)
+    return reader, Files.of(fs, searched, root=root, partitions=partitions, show_path=show_path)
 
 
 def named_folders(file: File) -> Partition:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Message, Option
+from ..files.concurrency import with_enough_connections
 from ..files.paths import filesystem, info_of, is_local, local_name
 from ..files.staging import recover
 from ..schema.choices import Choices, resolve
@@ -56,7 +57,7 @@ def recognise_paths(
         reader = reader_of_folder(folder)
         if reader:
             return reader, folder
-    return list_table(fs, [path for _, path in located], show_path)
+    return list_table(with_enough_connections(fs), [path for _, path in located], show_path)
 
 
 def warn_of_unused(given: Collection[str], reader: Reader) -> None:

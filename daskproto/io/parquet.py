@@ -1,136 +1,34 @@
-"""Parquet files, read in place a row group at a time."""
+"""Opening Parquet files: what their footers say of the table, and the pieces that it is read in."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, BinaryIO, NamedTuple, Self
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from fsspec import AbstractFileSystem
 
+from ..files.concurrency import concurrently
 from ..files.paths import is_local
-from ..table.chunk import Columns
 from ..table.schema import Schema
 from ..table.source import FileSource, RemoteFileSource, SequentialFileSource
-from ..table.table import Table
+from ..table.table import FEWEST_DEFAULT_ROWS, Table
 from ..table.values import Kind, kind_of, try_cast
-from .pieces import with_constants
-from .request import Files, Partition, Request
+from .parquet_footer import Footer
+from .request import Files, Request
+from .row_groups import RowGroups, fetch_row_groups
 from .types import Types, common_types, pandas_types, time_unit
 
-# A row group may be of any size, so it is decoded in batches no larger than the largest default chunk.
-MOST_BATCH_ROWS = 2**19
-MOST_BATCH_VALUES = 2**23
-# Each column is read through a buffer of this size. Without one, Arrow reads it whole.
-BUFFER_BYTES = 2**20
 # Plain text takes this many bytes for each value's length alone, so a column that takes fewer is coded.
 LENGTH_BYTES = 4
-
-
-class ByteRange(NamedTuple):
-    start: int
-    stop: int
-
-
-Fetched = Mapping[ByteRange, bytes]
-
-
-def open_bytes(fs: AbstractFileSystem, path: str, fetched: Fetched | None) -> BinaryIO:
-    """Left to itself, fsspec would read 50 MB ahead of every request."""
-    if is_local(fs):
-        return pa.OSFile(path)
-    if fetched:
-        return fs.open(path, cache_type="parts", cache_options={"data": dict(fetched)})
-    return fs.open(path, cache_type="none")
-
-
-@contextmanager
-def open_parquet(
-    fs: AbstractFileSystem, path: str, fetched: Fetched | None = None, **options: Any
-) -> Iterator[pq.ParquetFile]:
-    """Open a file, of which some bytes may be `fetched` already. Damage is an error that names the file."""
-    try:
-        with open_bytes(fs, path, fetched) as file:
-            yield pq.ParquetFile(
-                file,
-                buffer_size=BUFFER_BYTES,
-                pre_buffer=False,
-                page_checksum_verification=True,
-                coerce_int96_timestamp_unit="us",  # nanoseconds wrap round past 2262
-                **options,
-            )
-    except (pa.ArrowInvalid, OSError) as error:
-        if type(error) not in (pa.ArrowInvalid, OSError) or getattr(error, "errno", None):
-            raise  # the file system's own, which says nothing about the file's contents
-        raise OSError(f"{path} is damaged, or is not Parquet: {error}") from None
+# Small row groups are read in runs, to open the file less often. One task decodes all of a run, so it is
+# no longer than a small chunk. A remote run is held whole, so its bytes are limited too.
+MOST_RUN_ROWS = FEWEST_DEFAULT_ROWS
+MOST_RUN_BYTES = 2**24
 
 
 def column_chunks(group: pq.RowGroupMetaData) -> dict[str, pq.ColumnChunkMetaData]:
     columns = (group.column(place) for place in range(group.num_columns))
     return {column.path_in_schema: column for column in columns}
-
-
-def byte_range(column: pq.ColumnChunkMetaData) -> ByteRange:
-    start = column.data_page_offset
-    if column.dictionary_page_offset:
-        start = min(start, column.dictionary_page_offset)
-    return ByteRange(start, start + column.total_compressed_size)
-
-
-def joined(ranges: Iterable[ByteRange]) -> list[ByteRange]:
-    """Join the ranges that touch, since each takes a request."""
-    result: list[ByteRange] = []
-    for each in sorted(ranges):
-        if result and each.start <= result[-1].stop:
-            result[-1] = ByteRange(result[-1].start, each.stop)
-        else:
-            result.append(each)
-    return result
-
-
-def batch_rows(n_columns: int) -> int:
-    """Give a power of two, as the default size of a chunk is, so that fewer batches have to be cut."""
-    n_rows = min(MOST_BATCH_ROWS, MOST_BATCH_VALUES // n_columns)
-    return 2 ** (n_rows.bit_length() - 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class RowGroup:
-    fs: AbstractFileSystem
-    path: str
-    number: int  # among the file's row groups
-    coded: list[str]  # text with so few values that it is best read as a dictionary
-    constants: Partition  # the columns that the file does not hold
-    footer: pq.FileMetaData | None  # of a remote file, so that it is downloaded once
-    fetched: Fetched | None = None
-
-    def fetch(self, names: Sequence[str]) -> Self:
-        """Download some columns, still compressed, for all the tasks that need rows of them."""
-        assert self.footer
-        columns = column_chunks(self.footer.row_group(self.number))
-        ranges = joined(byte_range(columns[name]) for name in names if name in columns)
-        fetched = {each: self.fs.cat_file(self.path, start=each.start, end=each.stop) for each in ranges}
-        return replace(self, fetched=fetched)
-
-    def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
-        """A row group cannot be entered in the middle, so the rows before `start` are decoded and dropped."""
-        stored = [name for name in names if name not in self.constants]
-        size = min(batch_rows(len(names)), stop)
-        opened = open_parquet(
-            self.fs, self.path, self.fetched, read_dictionary=self.coded, metadata=self.footer
-        )
-        with opened as file:
-            batch_start = 0
-            for batch in file.iter_batches(size, [self.number], stored, use_threads=False):
-                batch_stop = batch_start + len(batch)
-                if batch_stop > start:
-                    first = max(start, batch_start)
-                    wanted = batch.slice(offset=first - batch_start, length=stop - first)
-                    yield with_constants(wanted, self.constants, names)
-                if batch_stop >= stop:
-                    return
-                batch_start = batch_stop
 
 
 def is_coded(column: pq.ColumnChunkMetaData) -> bool:
@@ -158,12 +56,40 @@ def fits_nanoseconds(column: pq.ColumnChunkMetaData, dtype: pa.TimestampType) ->
     return try_cast(bounds, pa.timestamp("ns")) is not None
 
 
+class Run(NamedTuple):
+    """Row groups that follow one another in a file, and are read as one piece."""
+
+    numbers: range
+    n_rows: int
+    n_bytes: int  # uncompressed
+    coded: list[str]
+
+
+def joined_runs(runs: Sequence[Run]) -> list[Run]:
+    """Join neighbours that are small, and are read in the same way."""
+    result = list(runs[:1])
+    for run in runs[1:]:
+        last = result[-1]
+        both = Run(
+            numbers=range(last.numbers.start, run.numbers.stop),
+            n_rows=last.n_rows + run.n_rows,
+            n_bytes=last.n_bytes + run.n_bytes,
+            coded=last.coded,
+        )
+        if run.coded == last.coded and both.n_rows <= MOST_RUN_ROWS and both.n_bytes <= MOST_RUN_BYTES:
+            result[-1] = both
+        else:
+            result.append(run)
+    return result
+
+
 @dataclass(frozen=True, kw_only=True)
 class Contents:
-    """What a file's footer and its folders say of it."""
+    """What a file's footer and its folders say of it. The footer itself is not kept."""
 
-    row_groups: list[RowGroup]
+    pieces: list[RowGroups]
     lengths: list[int]  # the rows of each
+    n_row_groups: int
     types: Types
     empty: set[str]  # the columns that have no value
     beyond_nanoseconds: set[str]  # the columns of times that nanoseconds may not reach
@@ -171,49 +97,79 @@ class Contents:
 
 def inspect_file(files: Files, path: str, named: Collection[Hashable]) -> Contents:
     """Read the footer of one of the `files`. An index of pandas' is a column only if it is in `named`."""
-    with open_parquet(files.fs, path) as file:
-        types = pandas_types(file.schema_arrow, named)
-        footer = file.metadata
+    footer = Footer.read(files.fs, path, files.sizes[path])
+    types = pandas_types(footer.schema, named)
     constants = {name: value for name, value in files.partitions[path].items() if name not in types}
     text = [name for name, dtype in types.items() if kind_of(dtype) is Kind.TEXT]
     times = [name for name, dtype in types.items() if pa.types.is_timestamp(dtype)]
 
-    row_groups = []
-    lengths = []
+    groups = []
     empty = set(types)
     beyond_nanoseconds: set[str] = set()
-    for number in range(footer.num_row_groups):
-        group = footer.row_group(number)
+    for number in range(footer.metadata.num_row_groups):
+        group = footer.metadata.row_group(number)
         columns = column_chunks(group)  # a nested column is not here under its own name
         empty = {name for name in empty if name in columns and is_empty(columns[name])}
         beyond_nanoseconds.update(name for name in times if not fits_nanoseconds(columns[name], types[name]))
-        row_group = RowGroup(
+        alone = Run(
+            numbers=range(number, number + 1),
+            n_rows=group.num_rows,
+            n_bytes=group.total_byte_size,
+            coded=[name for name in text if is_coded(columns[name])],
+        )
+        groups.append(alone)
+
+    runs = joined_runs(groups)
+    excerpts = footer.excerpts([run.numbers for run in runs])
+    pieces = [
+        RowGroups(
             fs=files.fs,
             path=path,
-            number=number,
-            coded=[name for name in text if is_coded(columns[name])],
+            file_size=files.sizes[path],
+            excerpt=excerpt,
+            n_bytes=run.n_bytes,
+            coded=run.coded,
             constants=constants,
-            footer=None if is_local(files.fs) else footer,
         )
-        row_groups.append(row_group)
-        lengths.append(group.num_rows)
+        for run, excerpt in zip(runs, excerpts, strict=True)
+    ]
     return Contents(
-        row_groups=row_groups,
-        lengths=lengths,
+        pieces=pieces,
+        lengths=[run.n_rows for run in runs],
+        n_row_groups=len(groups),
         types=types | {name: pa.scalar(value).type for name, value in constants.items()},
         empty=empty,
         beyond_nanoseconds=beyond_nanoseconds,
     )
 
 
+def inspect_files(files: Files, named: Collection[Hashable]) -> dict[str, Contents]:
+    paths = files.paths
+    contents = concurrently(files.fs, lambda path: inspect_file(files, path, named), paths)
+    return dict(zip(paths, contents, strict=True))
+
+
 def row_group_source(files: Files, contents: Mapping[str, Contents]) -> FileSource:
-    source_type = SequentialFileSource if is_local(files.fs) else RemoteFileSource
-    return source_type(
-        pieces=[row_group for file in contents.values() for row_group in file.row_groups],
-        lengths=[n_rows for file in contents.values() for n_rows in file.lengths],
-        files=files.as_shown({path: sum(file.lengths) for path, file in contents.items()}),
-        watch=files.watcher(),
-        path=files.local_path,
+    pieces = [piece for file in contents.values() for piece in file.pieces]
+    lengths = [n_rows for file in contents.values() for n_rows in file.lengths]
+    rows_by_file = files.as_shown({path: sum(file.lengths) for path, file in contents.items()})
+    joins_parts = any(file.n_row_groups > len(file.pieces) for file in contents.values())
+    if is_local(files.fs):
+        return SequentialFileSource(
+            pieces=pieces,
+            lengths=lengths,
+            files=rows_by_file,
+            watch=files.watch,
+            joins_parts=joins_parts,
+            path=files.local_path,
+        )
+    return RemoteFileSource(
+        pieces=pieces,
+        lengths=lengths,
+        files=rows_by_file,
+        watch=files.watch,
+        joins_parts=joins_parts,
+        fetch=fetch_row_groups,
     )
 
 
@@ -237,6 +193,5 @@ def table_types(contents: Mapping[str, Contents]) -> Types:
 
 
 def read_parquet(files: Files, request: Request) -> Table:
-    named = request.choices.named
-    contents = {path: inspect_file(files, path, named) for path in files.paths}
-    return Table(Schema.of(table_types(contents)), row_group_source(files, contents))
+    contents = inspect_files(files, request.choices.named)
+    return Table(Schema.of(table_types(contents)), row_group_source(files, contents), stamp=files.stamp)

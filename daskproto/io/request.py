@@ -1,6 +1,6 @@
 """What a reader is given: the files or the folder that it recognised, and what the user asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,9 @@ from typing import Any, Self
 from fsspec import AbstractFileSystem
 
 from ..errors import Message, Option
-from ..files.paths import filesystem, info_of, is_local, stamp_files, without_cache
+from ..files.concurrency import concurrently
+from ..files.paths import filesystem, info_of, is_local, stamp_files, stamp_infos, without_cache
+from ..files.search import Found, all_files, has_tag, stamp_found
 from ..schema.choices import Choices
 from ..table.source import Watch
 from .headers import FileDialect
@@ -61,6 +63,38 @@ class Files:
     root: str  # a folder above them all
     partitions: Mapping[str, Partition]  # by each file's absolute path, in the table's order
     show_path: ShowPath
+    sizes: Mapping[str, int]  # in bytes, by path
+    stamp: str  # what `watch` gave when they had those sizes
+    watch: Watch
+
+    @classmethod
+    def of(
+        cls,
+        fs: AbstractFileSystem,
+        searched: Sequence[Found],
+        *,
+        root: str,
+        partitions: Mapping[str, Partition],
+        show_path: ShowPath,
+    ) -> Self:
+        """Describe the files in `partitions`, by the search that found them if that has said enough."""
+        paths = list(partitions)
+        listed = all_files(searched)
+        infos = [listed.get(path, {}) for path in paths]
+        if all(has_tag(info) for info in infos):
+            watch = partial(stamp_found, fs, [found.given for found in searched], paths)
+        else:
+            infos = concurrently(fs, fs.info, paths)
+            watch = partial(stamp_files, fs, paths)
+        return cls(
+            fs=fs,
+            root=root,
+            partitions=partitions,
+            show_path=show_path,
+            sizes={path: info["size"] for path, info in zip(paths, infos, strict=True)},
+            stamp=stamp_infos(infos),
+            watch=watch,
+        )
 
     @property
     def paths(self) -> list[str]:
@@ -70,11 +104,11 @@ class Files:
     def local_path(self) -> str | None:
         """A path that workers have to see, if they read these files in place."""
         if self.partitions and is_local(self.fs):
-            return self.paths[0]
+            return next(iter(self.partitions))
         return None
 
     def watcher(self) -> Watch:
-        return partial(stamp_files, self.fs, self.paths)
+        return self.watch
 
     def as_shown(self, rows_by_path: Mapping[str, int]) -> dict[str, int]:
         """Give the numbers of rows under the files' paths as the user would spell them."""

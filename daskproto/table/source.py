@@ -7,13 +7,20 @@ chunks out of those, so that no result depends on how a file happened to be writ
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import getitem
 from typing import Any, Protocol, Self
 
 from ..arrays import Array
+from ..files.concurrency import MOST_REQUESTS
 from .chunk import Columns
 from .scheduling import shared, task
 
 Watch = Callable[[], str]  # gives a stamp that changes whenever the rows may have
+
+# Small remote pieces are downloaded together, up to this many bytes: about a tenth of a second's worth,
+# beyond which the wait for an answer no longer counts for most.
+MOST_BUNDLE_BYTES = 2**24
 
 
 class Piece(Protocol):
@@ -145,22 +152,60 @@ class LoadedFileSource(FileSource):
 class SequentialFileSource(FileSource):
     """Files whose pieces are decoded from their start, such as row groups."""
 
+    joins_parts: bool = False  # whether any piece is made of several parts, each with levels of its own
+
     def can_seek(self) -> bool:
         return False
 
+    def has_parts(self) -> bool:
+        return self.joins_parts or super().has_parts()
 
-def fetch_piece(pieces: Sequence[Any], place: int, names: Sequence[str]) -> Piece:
-    return pieces[place].fetch(names)
+
+Fetch = Callable[[Sequence[Any], Sequence[str]], Sequence[Piece]]  # downloads some columns of some pieces
+
+
+def bundles_of(pieces: Sequence[Any]) -> list[list[Any]]:
+    """Share pieces out, in order, into lists that one task can download at once."""
+    bundles: list[list[Any]] = []
+    n_bytes = 0  # of the last bundle, with the next piece
+    for piece in pieces:
+        n_bytes += piece.n_bytes
+        if bundles and len(bundles[-1]) < MOST_REQUESTS and n_bytes <= MOST_BUNDLE_BYTES:
+            bundles[-1].append(piece)
+        else:
+            bundles.append([piece])
+            n_bytes = piece.n_bytes
+    return bundles
+
+
+def fetch_alone(fetch: Fetch, piece: Any, names: Sequence[str]) -> Piece:
+    (fetched,) = fetch([piece], names)
+    return fetched
 
 
 @dataclass(frozen=True, kw_only=True)
 class RemoteFileSource(SequentialFileSource):
-    """Each piece has `fetch(names)`, so that one which two tasks need is downloaded once."""
+    """Pieces are fetched by tasks of their own, so that one which two tasks need is downloaded once.
+
+    Each piece has `n_bytes`, and travels only to the worker that fetches it.
+    """
+
+    fetch: Fetch
 
     def piece_tasks(self, names: Sequence[str]) -> Sequence[Any]:
-        pieces = shared(self.pieces)
         shared_names = shared(names)
-        return [task("read", fetch_piece, pieces, place, shared_names) for place in range(len(self.pieces))]
+        tasks = []
+        # The pieces go inside a `partial`, since Dask would take an argument apart in search of tasks.
+        for bundle in bundles_of(self.pieces):
+            if len(bundle) == 1:
+                tasks.append(task("read", partial(fetch_alone, self.fetch, bundle[0]), shared_names))
+            else:
+                fetched = task("read", partial(self.fetch, bundle), shared_names)
+                tasks += [task("pick", getitem, fetched, place) for place in range(len(bundle))]
+        return tasks
+
+    def for_workers(self) -> Self:
+        return replace(self, pieces=(), files={}, watch=never_changed)
 
 
 @dataclass(frozen=True)
