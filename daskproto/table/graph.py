@@ -1,5 +1,6 @@
 """Dask graphs over a table's chunks. One task reads a *span* of chunks, and works on them at once."""
 
+import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,19 +15,31 @@ from .reader import Reader
 from .scheduling import shared, stage_name, task
 from .source import Piece
 from .table import Table
-from .tree import FAN_IN, Node, Reduction
+from .tree import FAN_IN, Combining, Node
 
 KeptChunks = dict[int, Chunk]  # by their numbers
-SpanWork = Callable[[range, Iterator[Chunk]], Array]
+SpanWork = Callable[[range, Iterator[Chunk]], "Array | Box"]
+
+# A task costs a scheduler about 2 ms, so a long table's tasks take several chunks each. They stay at least
+# this many, which keeps some hundreds of workers evenly busy.
+FEWEST_TASKS = 1024
+MOST_SPAN_CHUNKS = 64  # a few seconds of work, which is little to lose with a worker
 
 
-def spans_of(table: Table) -> list[range]:
-    """Give the chunks of each task: one, or all those that start in a piece that cannot seek."""
-    firsts = np.arange(table.n_chunks)
+def default_span_chunks(n_chunks: int) -> int:
+    """Give a power of two, so that a span's results combine into few nodes of the tree."""
+    wanted = min(max(n_chunks // FEWEST_TASKS, 1), MOST_SPAN_CHUNKS)
+    return 2 ** (wanted.bit_length() - 1)
+
+
+def spans_of(table: Table, span_chunks: int = 1) -> list[range]:
+    """Give the chunks of each task: so many, or all such runs that start in a piece that cannot seek."""
+    firsts = np.arange(0, table.n_chunks, span_chunks)
     if not table.source.can_seek():
         piece_stops = np.cumsum(table.source.lengths)
         first_pieces = piece_stops.searchsorted(firsts * table.chunk_rows, "right")
-        _, firsts = np.unique(first_pieces, return_index=True)
+        _, places = np.unique(first_pieces, return_index=True)
+        firsts = firsts[places]
     return [range(first, stop) for first, stop in pairwise([*firsts.tolist(), table.n_chunks])]
 
 
@@ -43,15 +56,15 @@ class SpanJob:
         if self.kept is None:
             yield from self.reader.chunks(span, pieces)
             return
-        number = span.start  # rows in memory can seek, so the span is one chunk
-        if number not in self.kept or not self.kept[number].has_columns(self.reader.types):
-            (self.kept[number],) = self.reader.chunks(span, pieces)
-        yield self.kept[number]
+        for number in span:  # rows in memory can seek, so each chunk can be read alone
+            if number not in self.kept or not self.kept[number].has_columns(self.reader.types):
+                (self.kept[number],) = self.reader.chunks(range(number, number + 1), pieces)
+            yield self.kept[number]
 
 
 def run_span(
     job: SpanJob, pieces: Mapping[int, Piece] | None = None, block_id: tuple[int, ...] = (0,)
-) -> Array:
+) -> "Array | Box":
     """Run one task. Dask passes `block_id`, which is the span's place."""
     span = job.spans[block_id[0]]
     return job.work(span, job.chunks(span, pieces))
@@ -76,19 +89,25 @@ def span_array(stage: str, shared_job: Any, lengths: Sequence[int], empty: Array
     )
 
 
-def boxed(nodes: list[Node]) -> Array:
-    """Make a list the one value of an array's block."""
-    box = np.empty(1, object)
-    box[0] = nodes
-    return box
+@dataclass(frozen=True)
+class Box:
+    """The nodes of the tree that a task gives."""
+
+    nodes: list[Node]
+
+    def __sizeof__(self) -> int:
+        """Tell a worker how much it holds, so that it can spill results or hold back tasks."""
+        arrays: list[pickle.PickleBuffer] = []  # these are measured where they lie, and not copied
+        rest = pickle.dumps(self.nodes, protocol=5, buffer_callback=arrays.append)
+        return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
-def reduce_span(reduction: Reduction[Any], span: range, chunks: Iterator[Chunk]) -> Array:
-    return boxed(reduction.of_chunks(span, chunks))
+def reduce_span(reduction: Combining, span: range, chunks: Iterator[Chunk]) -> Box:
+    return Box(reduction.of_chunks(span, chunks))
 
 
-def merge_boxes(reduction: Reduction[Any], *boxes: Array) -> Array:
-    return boxed(reduction.climb(node for box in boxes for node in box[0]))
+def merge_boxes(reduction: Combining, *boxes: Box) -> Box:
+    return Box(reduction.climb(node for box in boxes for node in box.nodes))
 
 
 class ReductionGraph(NamedTuple):
@@ -97,11 +116,21 @@ class ReductionGraph(NamedTuple):
 
 
 def reduction_graph(
-    table: Table, stage: str, names: Sequence[str], reduction: Reduction[Any], kept: KeptChunks | None
+    table: Table,
+    stage: str,
+    names: Sequence[str],
+    reduction: Combining,
+    kept: KeptChunks | None,
+    span_chunks: int | None = None,
 ) -> ReductionGraph:
+    """Give the tasks of a pass. Each takes a multiple of `span_chunks`, if that is given."""
+    reader = table.reader(names)
+    piece_tasks = table.source.piece_tasks(reader.piece_names)
+    if span_chunks is None:
+        # A task holds all the pieces that other tasks give it, so there a longer span would take more memory.
+        span_chunks = default_span_chunks(table.n_chunks) if piece_tasks is None else 1
     work = partial(reduce_span, reduction)
-    job = SpanJob(reader=table.reader(names), spans=spans_of(table), kept=kept, work=work)
-    piece_tasks = table.source.piece_tasks(job.reader.piece_names)
+    job = SpanJob(reader=reader, spans=spans_of(table, span_chunks), kept=kept, work=work)
     if piece_tasks is None:
         boxes = span_array(stage, shared(job), [1] * len(job.spans), np.empty(0, object))
         leaves = list(boxes.to_delayed(optimize_graph=False))

@@ -1,6 +1,6 @@
 """Making passes over a table, and keeping what they have found out for the next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
@@ -15,7 +15,7 @@ from .sample import pick_sample, sample_rows
 from .scheduling import compute, task, threads
 from .source import MemorySource, Source
 from .table import Table
-from .tree import Node, Reduction, join_lists
+from .tree import Combining, Gathering, Node, Reduction, join_lists
 from .values import as_numbers
 from .weights import WeightSums
 
@@ -87,11 +87,17 @@ class Runner:
                 (root,) = reduction.climb(Node(0, number, value) for number, value in enumerate(values))
             return root.value
 
-        graph = reduction_graph(table, stage, names, reduction, self._kept if self.keeps_chunks else None)
-        steps = graph.leaves if self.progress else ()
-        box = compute(graph.root, here=table.source.is_in_memory(), steps=steps, title=stage)
-        (root,) = box[0]
+        (root,) = self._run_graph(stage, names, reduction)
         return root.value
+
+    def run_spans(
+        self, stage: str, names: Sequence[str], work: Callable[[Iterator[Chunk]], Value], span_chunks: int
+    ) -> list[Value]:
+        """Give `work`'s result for each run of chunks. Every run starts at a multiple of `span_chunks`."""
+        if self.choose_executor(names, iterating=False) is Executor.DIRECT:
+            return [work(iter([self.only_chunk(names)]))]
+        self.n_passes += 1
+        return [node.value for node in self._run_graph(stage, names, Gathering(work), span_chunks)]
 
     def map_rows(self, stage: str, names: Sequence[str], work: Callable[[Chunk], Array], empty: Array) -> Any:
         """Give `work`'s result for each row. `empty` has its type and width.
@@ -175,6 +181,14 @@ class Runner:
         if self._weight_sums is None:
             self._weight_sums = self.run("scan", [weights], sum_weights, WeightSums.add)
         return self._weight_sums
+
+    def _run_graph(
+        self, stage: str, names: Sequence[str], combining: Combining, span_chunks: int | None = None
+    ) -> list[Node]:
+        kept = self._kept if self.keeps_chunks else None
+        graph = reduction_graph(self.table, stage, names, combining, kept, span_chunks)
+        steps = graph.leaves if self.progress else ()
+        return compute(graph.root, here=self.table.source.is_in_memory(), steps=steps, title=stage).nodes
 
     def _has_kept(self, names: Sequence[str]) -> bool:
         """A pass reads the same columns of every chunk, so the first chunk speaks for all."""

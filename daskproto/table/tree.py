@@ -6,7 +6,7 @@ bits however its tasks are grouped, and in whatever order they finish.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from .chunk import Chunk
 
@@ -18,6 +18,27 @@ class Node(NamedTuple):
     height: int  # 0 for a chunk
     place: int  # among the nodes of its height
     value: Any
+
+
+class Combining(Protocol):
+    """How a pass gets from its chunks to its results."""
+
+    def of_chunks(self, span: range, chunks: Iterator[Chunk]) -> list[Node]: ...
+
+    def climb(self, nodes: Iterable[Node]) -> list[Node]: ...
+
+
+@dataclass(frozen=True)
+class Gathering(Generic[Value]):
+    """A pass whose work takes a whole span at once, and whose results are only listed."""
+
+    work: Callable[[Iterator[Chunk]], Value]
+
+    def of_chunks(self, span: range, chunks: Iterator[Chunk]) -> list[Node]:
+        return [Node(0, span.start, self.work(chunks))]
+
+    def climb(self, nodes: Iterable[Node]) -> list[Node]:
+        return list(nodes)
 
 
 @dataclass(frozen=True)
