@@ -1,0 +1,125 @@
+"""Keeping numbers as the smallest integers that give every one of them back exactly.
+
+Most real columns are counts or rounded amounts, which need one or two of their eight bytes. A value is its
+*narrow* integer over a power of ten, plus an offset. That is zarr's filter `FixedScaleOffset`, so other
+readers get the same values in the same dtype.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Floats, Integers, allocate
+
+MOST_DECIMALS = 9  # with more, 32 bits would not reach from 0 to 1
+TOO_MANY_DECIMALS = MOST_DECIMALS + 1  # stands for values that no number of decimals gives exactly
+# From the narrowest, and of each width the unsigned first, whose high bits compress better.
+NARROW_TYPES = tuple(np.dtype(name) for name in ("<u1", "<i1", "<u2", "<i2", "<u4", "<i4"))
+
+
+def same_bits(first: Floats, second: Floats) -> Array:
+    """Compare floats so that -0.0 differs from 0.0, since no integer stands for it."""
+    unsigned = f"u{first.itemsize}"
+    return first.view(unsigned) == second.view(unsigned)
+
+
+def decimals_of(values: Array) -> int:
+    """Give the fewest decimal places that spell every value exactly, or TOO_MANY_DECIMALS."""
+    if values.dtype.kind != "f":
+        return 0
+    inexact = values[~np.isnan(values)]
+    with np.errstate(over="ignore"):
+        for decimals in range(TOO_MANY_DECIMALS):
+            scale = 10.0**decimals
+            rounded = np.rint(inexact.astype(float) * scale) / scale + 0.0  # the sum turns -0.0 into 0.0
+            inexact = inexact[~same_bits(rounded.astype(values.dtype), inexact)]
+            if not len(inexact):
+                return decimals
+    return TOO_MANY_DECIMALS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Narrowing:
+    wide: np.dtype  # of the values
+    narrow: np.dtype
+    offset: int
+    decimals: int
+
+    @property
+    def scale(self) -> int:
+        return 10**self.decimals
+
+    @property
+    def highest(self) -> int:
+        """The highest narrow integer. Among floats it stands for NaN."""
+        return int(np.iinfo(self.narrow).max)
+
+    @property
+    def missing_value(self) -> float | None:
+        """What other readers find in place of NaN. Integers have a mask instead."""
+        if self.wide.kind != "f":
+            return None
+        return float(self.wide.type(self.highest / self.scale + self.offset))
+
+    def holds(self, low: float, high: float) -> bool:
+        """Tell whether values in this range fit, and leave the highest integer free."""
+        narrow_low, narrow_high = np.rint((np.array([low, high]) - float(self.offset)) * self.scale)
+        in_range = np.iinfo(self.narrow).min <= narrow_low and narrow_high < self.highest
+        # Other readers work in float64, and then cast. Neighbouring integers have to stay apart in both.
+        exact_bits = np.finfo(self.wide if self.wide.kind == "f" else float).nmant
+        return bool(in_range) and abs(self.offset) + self.highest <= 2**exact_bits
+
+    def encode(self, values: Array) -> Integers | None:
+        """Give the narrow integers, or None if they would not give every value back."""
+        if self.wide.kind == "f":
+            return self._encode_floats(values)
+        limits = np.iinfo(self.narrow)
+        if int(values.min()) - self.offset < limits.min or int(values.max()) - self.offset > limits.max:
+            return None
+        # Both casts may wrap round, but the difference is in range, and so comes out right.
+        narrowed = allocate(values.shape, self.narrow)
+        np.copyto(narrowed, values, casting="unsafe")
+        narrowed -= np.array(self.offset).astype(self.narrow)
+        return narrowed
+
+    def decode(self, narrowed: Integers) -> Array:
+        is_float = self.wide.kind == "f"
+        values = allocate(narrowed.shape, float if is_float else self.wide)
+        np.copyto(values, narrowed, casting="unsafe")
+        if self.decimals:
+            values /= self.scale  # multiplying by 0.01 could differ in the last bit
+        if self.offset:
+            values += self.offset
+        if is_float and narrowed.max() == self.highest:
+            values[np.flatnonzero(narrowed == self.highest)] = np.nan
+        return values.astype(self.wide, copy=False)
+
+    def _encode_floats(self, values: Floats) -> Integers | None:
+        gaps = np.isnan(values)
+        scaled = np.subtract(values, self.offset, dtype=float, out=allocate(values.shape, float))
+        narrowed = allocate(values.shape, self.narrow)
+        # A value out of range becomes some other integer, which the comparison then finds.
+        with np.errstate(invalid="ignore", over="ignore"):
+            if self.decimals:
+                scaled *= self.scale
+                np.rint(scaled, out=scaled)
+            np.copyto(narrowed, scaled, casting="unsafe")
+        narrowed[np.flatnonzero(gaps)] = self.highest
+        is_exact = same_bits(self.decode(narrowed), values) | gaps
+        return narrowed if is_exact.all() else None
+
+
+def narrowest(wide: np.dtype, low: float, high: float, decimals: int) -> Narrowing | None:
+    """Choose how to keep values from `low` to `high`. Gives None if nothing narrower holds them."""
+    if decimals > MOST_DECIMALS:
+        return None
+    # Adding an offset to a fraction would round a second time, so only whole numbers have one.
+    offsets = [0] if decimals else [0, int(low)]
+    for narrow in NARROW_TYPES:
+        if narrow.itemsize >= wide.itemsize:
+            break
+        for offset in offsets:
+            narrowing = Narrowing(wide=wide, narrow=narrow, offset=offset, decimals=decimals)
+            if narrowing.holds(low, high):
+                return narrowing
+    return None
