@@ -36,7 +36,8 @@ def usable_index(table: Table, encoder: Encoder) -> StoredIndex | None:
     if min(table.chunk_rows, table.n_rows) != store.chunk_rows:
         return None
     index = StoredIndex.open(store)
-    if index is None:
+    # The solver finds the cells of rows as they lie for itself, and needs an index only for its order.
+    if index is None or not index.ordered:
         return None
     has_numbers = ranked_levels(encoder.number_columns) <= ranked_levels(index.numbers)
     has_categories = {column.name for column in encoder.categories} <= set(index.category_names)

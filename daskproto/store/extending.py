@@ -1,7 +1,7 @@
 """Writing a store that has the rows of an old one, and more.
 
-The longer store is built out of links to the old one's whole chunks. Where the new rows change how a column
-has to be kept, every row is written again.
+The longer store is built out of links to the old one's whole shards. A column that the new rows outgrow is
+written again alone. Where they change a column's type or role, every column is.
 """
 
 import logging
@@ -24,12 +24,15 @@ from ..table.source import FileSource
 from ..table.table import Table, default_chunk_rows
 from ..table.values import Kind
 from .arrays import Arrays
-from .index import StoredIndex
+from .chunk_writer import ChunkWriter
+from .column_formats import row_format
+from .index import StoredIndex, has_order
 from .layout import INDEX_GROUP, extended_layout
 from .manifest import IngestSettings, Manifest, write_attributes
 from .reading import StoredTable
 from .sample import write_sample
-from .writing import ChunkWriter, batches_of, count_blank_rows, create_mask, new_id, write_store
+from .shards import default_shard_chunks
+from .writing import batches_of, count_blank_rows, new_id, write_store
 
 log = logging.getLogger("daskproto")
 
@@ -124,8 +127,16 @@ def rewrite(store: StoredTable, added: Additions, arrays: Arrays, progress: bool
     )
     runner = Runner(joint_table(store, added, added.table.schema), progress=progress)
     schema = assign_roles(runner, choices.with_kinds_of(old.schema), settings.folding)
-    indexed = store.index is not None
-    write_store(runner, schema, arrays, indexed=indexed, settings=settings, batches=joint_batches(old, added))
+    old_index = store.index
+    write_store(
+        runner,
+        schema,
+        arrays,
+        indexed=old_index is not None,
+        always_ordered=old_index is not None and has_order(old_index),
+        settings=settings,
+        batches=joint_batches(old, added),
+    )
 
 
 def plan_extension(store: StoredTable, added: Additions, arrays: Arrays, progress: bool) -> Manifest | None:
@@ -141,6 +152,9 @@ def plan_extension(store: StoredTable, added: Additions, arrays: Arrays, progres
         return None
 
     n_rows = old.n_rows + new.n_rows
+    if default_shard_chunks(-(-n_rows // old.chunk_rows)) != default_shard_chunks(old.n_chunks):
+        return None
+
     settings = settings_of(old)
     schema, sample = measure_additions(store, new, progress)
     for column in schema.columns.values():
@@ -155,6 +169,7 @@ def plan_extension(store: StoredTable, added: Additions, arrays: Arrays, progres
         id=new_id(),
         n_rows=n_rows,
         chunk_rows=old.chunk_rows,
+        shard_chunks=old.shard_chunks,
         schema=schema,
         layout=layout,
         files=joint_files(old, added),
@@ -190,37 +205,43 @@ def measure_additions(store: StoredTable, new: Table, progress: bool) -> tuple[S
 
 
 def extend(store: StoredTable, added: Additions, manifest: Manifest, arrays: Arrays, progress: bool) -> None:
-    """Link to the old store's whole chunks, and write only the chunks that have new rows."""
-    n_whole_chunks = store.n_rows // store.chunk_rows
-    link_columns(store, manifest, arrays, n_whole_chunks)
+    """Link to the old store's whole shards, and write only the shards that have new rows."""
+    n_whole_shards = store.n_rows // (manifest.shard_chunks * manifest.chunk_rows)
+    link_columns(store, manifest, arrays, n_whole_shards)
     index = StoredIndex.open(store)
     if index:
-        index = index.extended(arrays.under(INDEX_GROUP), manifest, n_whole_chunks)
+        index = index.extended(arrays.under(INDEX_GROUP), manifest, n_whole_shards)
 
-    first_row = n_whole_chunks * store.chunk_rows
+    # Codes that need more bits are known beforehand. Numbers that do are found as they are written.
+    old_layout = store.manifest.layout
+    outgrown = {name: 0 for name, stored in manifest.layout.items() if stored.dtype != old_layout[name].dtype}
     writer = ChunkWriter(
         arrays=arrays,
-        columns=list(manifest.layout.values()),
+        manifest=manifest,
+        columns=[stored for name, stored in manifest.layout.items() if name not in outgrown],
         index=index,
-        first_chunk=n_whole_chunks,
-        first_row=first_row,
+        first_chunk=n_whole_shards * manifest.shard_chunks,
     )
-    tail = joint_table(store, added, manifest.schema, first_row)
-    writer.write_table(Runner(tail, progress=progress))
+    tail = joint_table(store, added, manifest.schema, writer.first_chunk * manifest.chunk_rows)
+    outgrown |= writer.write_table(Runner(tail, progress=progress))
+    if outgrown:
+        log.info("Writing %s again, since the new rows need more room.", ", ".join(map(repr, outgrown)))
+        writer.widen(outgrown, Runner(joint_table(store, added, manifest.schema), progress=progress))
     write_attributes(arrays.fs, arrays.path, manifest.to_json())
 
 
-def link_columns(store: StoredTable, manifest: Manifest, arrays: Arrays, n_chunks: int) -> None:
-    """Create the longer store's arrays, with the first `n_chunks` chunks of the old store in them."""
+def link_columns(store: StoredTable, manifest: Manifest, arrays: Arrays, n_shards: int) -> None:
+    """Create the longer store's arrays, with the first `n_shards` shards of the old store in them."""
     for name, stored in manifest.layout.items():
-        arrays.link(store.arrays, stored.array, length=manifest.n_rows, n_chunks=n_chunks)
+        arrays.link(store.arrays, stored.array, length=manifest.n_rows, n_shards=n_shards)
         if stored.mask is None:
             continue
         if store.manifest.layout[name].mask:
-            arrays.link(store.arrays, stored.mask, length=manifest.n_rows, n_chunks=n_chunks)
+            arrays.link(store.arrays, stored.mask, length=manifest.n_rows, n_shards=n_shards)
             continue
         # The new rows have the column's first gap.
-        create_mask(arrays, stored.mask, manifest)
+        arrays.create(stored.mask, row_format(manifest, np.dtype(bool)))
         none_missing = np.zeros(manifest.chunk_rows, bool)
-        for number in range(n_chunks):
-            arrays.write(stored.mask, number * manifest.chunk_rows, none_missing)
+        with arrays.writing() as shards:
+            for number in range(n_shards * manifest.shard_chunks):
+                shards.write(stored.mask, number, none_missing)

@@ -1,28 +1,26 @@
 """Writing and reading the index, which cuts each chunk into cells of like rows and bounds each cell."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..arrays import Floats, Integers, allocate
+from ..arrays import Array, Floats, Integers
 from ..features.kinds import leading_columns
-from ..solver.kernels.index import CELL_ROWS, Index, describe_cells, index_rows
+from ..solver.kernels.index import CELL_ROWS, Index, index_rows
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
+from .cells import Axis, describe_as_they_lie, lies_in_cells, order_prunes
 from .layout import INDEX_GROUP, ROW_AXIS, StoredColumn
 from .manifest import Json, Manifest
 from .reading import StoredTable
 
-if TYPE_CHECKING:  # every fit imports this module, and only those of a store should wait for zarr to load
+if TYPE_CHECKING:  # every fit imports this module, and only those of a store should wait for its codecs
     from .arrays import Arrays
 
-# Whether a chunk's rows are already in a good order is judged by this many runs of a cell's length.
-PROBED_RUNS = 32
-# A run is tight if it has less than this share of each column's variance. Sorting would gain little then.
-TIGHT_VARIANCE = 0.005
+ORDER = "order"  # the one array that has a value for each row
 
 
 def stale(path: str, what: str) -> OSError:
@@ -30,20 +28,9 @@ def stale(path: str, what: str) -> OSError:
     return OSError(f"The index in {path} {what}. Rebuild it with `daskproto index`.")
 
 
-class Axis(NamedTuple):
-    """A column of numbers along which a chunk is cut into cells."""
-
-    column: Column
-    values: Floats  # (rows,)
-
-    def standardised(self, rows: Integers | slice = slice(None)) -> Floats:
-        """Give values in standard deviations from the median, so that no column's unit counts."""
-        moments = self.column.moments
-        assert moments
-        values = self.values[rows]
-        scale = 1 / moments.deviation if moments.deviation else 1.0
-        centred = np.subtract(values, moments.typical, out=allocate(values.shape, float))
-        return np.multiply(centred, scale, out=centred)
+def has_order(saved: Json) -> bool:
+    """Tell from an index's attributes whether it keeps an order of the rows."""
+    return ORDER in saved.get("arrays", Index._fields)
 
 
 class CellArray(NamedTuple):
@@ -66,7 +53,9 @@ class StoredIndex:
     store_id: str  # of the store that it was built from
     n_rows: int
     chunk_rows: int
+    shard_chunks: int
     cell_rows: int
+    ordered: bool  # whether the rows have an order of their own; if not, the cells take them as they lie
     numbers: list[Column]
     categories: list[StoredColumn]
     leading: list[str]  # if there are any, they outweigh the other columns, so the cells follow them alone
@@ -90,7 +79,8 @@ class StoredIndex:
         if saved.get("store") != store.manifest.id:
             raise stale(store.path, "was built from other data")
         arrays = store.arrays.under(INDEX_GROUP)
-        return cls._of(arrays, store.manifest, saved["numbers"], saved["categories"], saved["cell_rows"])
+        index = cls._of(arrays, store.manifest, saved["numbers"], saved["categories"], saved["cell_rows"])
+        return replace(index, ordered=has_order(saved))
 
     @classmethod
     def _of(
@@ -101,7 +91,9 @@ class StoredIndex:
             store_id=manifest.id,
             n_rows=manifest.n_rows,
             chunk_rows=manifest.chunk_rows,
+            shard_chunks=manifest.shard_chunks,
             cell_rows=cell_rows,
+            ordered=True,
             numbers=[manifest.layout[name].column for name in numbers],
             categories=[manifest.layout[name] for name in categories],
             leading=leading_columns(manifest.schema),
@@ -123,6 +115,11 @@ class StoredIndex:
     def n_chunks(self) -> int:
         return -(-self.n_rows // self.chunk_rows)
 
+    def ordered_if_it_prunes(self, sample: Chunk) -> Self:
+        """Keep the order only where it is worth its cost, which is nearly half of an ingest's time."""
+        axes = self._axes([sample.numbers(column) for column in self.numbers])
+        return replace(self, ordered=order_prunes(axes, sample.n_rows))
+
     def to_json(self) -> Json:
         return {
             "store": self.store_id,
@@ -130,7 +127,7 @@ class StoredIndex:
             "numbers": self.number_names,
             "categories": self.category_names,
             # Readers take the arrays that they know, so a further one needs no new format.
-            "arrays": Index._fields,
+            "arrays": [name for name in Index._fields if name != ORDER or self.ordered],
         }
 
     def cell_arrays(self, n_rows: int) -> dict[str, CellArray]:
@@ -150,55 +147,64 @@ class StoredIndex:
 
     def create(self) -> None:
         """Make the arrays, without chunks."""
-        self.arrays.create(
-            "order",
+        from .array_format import ArrayFormat
+
+        of_order = ArrayFormat(
             shape=(self.n_rows,),
-            chunk_length=self.chunk_rows,
-            dtype=np.uint32,
             axes=[ROW_AXIS],
-            compressed=True,
+            dtype=np.dtype(np.uint32),
+            chunk_length=self.chunk_rows,
+            shard_chunks=self.shard_chunks,
         )
+        if self.ordered:
+            self.arrays.create(ORDER, of_order)
         for name, array in self.stored_cell_arrays().items():
             shape = (self.n_chunks, *array.shape)
             axes = ["chunk", f"{name}_column", "cell", "end"][: len(shape)]
-            self.arrays.create(
-                name, shape=shape, chunk_length=1, dtype=array.dtype, axes=axes, compressed=True
-            )
+            of_cells = replace(of_order, shape=shape, axes=axes, dtype=np.dtype(array.dtype), chunk_length=1)
+            self.arrays.create(name, of_cells)
 
-    def extended(self, arrays: "Arrays", manifest: Manifest, n_kept_chunks: int) -> Self:
-        """Begin the same index for a longer store, out of links to the first chunks of this one."""
+    def extended(self, arrays: "Arrays", manifest: Manifest, n_kept_shards: int) -> Self:
+        """Begin the same index for a longer store, out of links to the first shards of this one."""
         index = self._of(arrays, manifest, self.number_names, self.category_names, self.cell_rows)
-        arrays.link(self.arrays, "order", length=index.n_rows, n_chunks=n_kept_chunks)
+        if self.ordered:
+            arrays.link(self.arrays, ORDER, length=index.n_rows, n_shards=n_kept_shards)
         for name in index.stored_cell_arrays():
-            arrays.link(self.arrays, name, length=index.n_chunks, n_chunks=n_kept_chunks)
-        return index
+            arrays.link(self.arrays, name, length=index.n_chunks, n_shards=n_kept_shards)
+        return replace(index, ordered=self.ordered)
 
-    def write(self, chunk: Chunk, known_codes: Mapping[str, Integers]) -> None:
-        """Index a chunk. The stored codes of some of its columns may be known already."""
+    def encode(self, chunk: Chunk, known_codes: Mapping[str, Integers]) -> dict[str, Array]:
+        """Give what each array holds for a chunk. The stored codes of some columns may be known already."""
         index = self._build(chunk, known_codes)
-        self.arrays.write("order", chunk.start, index.order)
+        encoded: dict[str, Array] = {ORDER: index.order} if self.ordered else {}
         for name, array in self.stored_cell_arrays().items():
             values = getattr(index, name)
             n_cells = values.shape[1]  # the last chunk may have fewer than the others
             padded = np.zeros(array.shape, array.dtype)
             padded[:, :n_cells] = values
-            self.arrays.write(name, chunk.number, padded[np.newaxis])
+            encoded[name] = padded[np.newaxis]
+        return encoded
 
     def read(self, chunk: Chunk) -> Index:
-        """Give a chunk's index, in the store's own units and codes."""
+        """Give a chunk's part of an ordered index, in the store's own units and codes."""
         number = chunk.number
-        order = self.arrays.read("order", chunk.start, chunk.start + chunk.n_rows, number)
+        order = self.arrays.read(ORDER, number)
         # Kernels follow the order without checking it.
         if not is_permutation(order, chunk.n_rows):
             raise stale(self.arrays.path, f"has a damaged row order in chunk {number}")
         cells = {}
         for name, array in self.cell_arrays(chunk.n_rows).items():
             if array.is_stored:
-                (padded,) = self.arrays.read(name, number, number + 1, number)
+                (padded,) = self.arrays.read(name, number)
                 cells[name] = padded[:, : array.shape[1]]
             else:
                 cells[name] = np.empty(array.shape, array.dtype)
         return Index(order=order, **cells)
+
+    def _axes(self, numbers: list[Floats]) -> list[Axis]:
+        axes = [Axis(column, values) for column, values in zip(self.numbers, numbers, strict=True)]
+        leading_axes = [axis for axis in axes if axis.column.name in self.leading]
+        return leading_axes if leading_axes else axes
 
     def _build(self, chunk: Chunk, known_codes: Mapping[str, Integers]) -> Index:
         numbers = [chunk.numbers(column) for column in self.numbers]
@@ -207,25 +213,10 @@ class StoredIndex:
             known = known_codes.get(stored.column.name)
             codes.append(stored.codes_in(chunk) if known is None else known)
 
-        axes = [Axis(column, values) for column, values in zip(self.numbers, numbers, strict=True)]
-        leading_axes = [axis for axis in axes if axis.column.name in self.leading]
-        if leading_axes:
-            axes = leading_axes
-        if lies_in_cells(axes, chunk.n_rows, self.cell_rows):
-            source_order = np.arange(chunk.n_rows, dtype=np.uint32)
-            return describe_cells(source_order, numbers, codes, self.cell_rows)
+        axes = self._axes(numbers)
+        if not self.ordered or lies_in_cells(axes, chunk.n_rows, self.cell_rows):
+            return describe_as_they_lie(numbers, codes, chunk.n_rows, self.cell_rows)
         return index_rows([axis.standardised() for axis in axes], numbers, codes, self.cell_rows)
-
-
-def lies_in_cells(axes: Sequence[Axis], n_rows: int, cell_rows: int) -> bool:
-    """Tell whether most runs of consecutive rows are already as tight as a tree would cut them."""
-    if not axes or n_rows < PROBED_RUNS * cell_rows:
-        return False
-    starts = np.linspace(0, n_rows - cell_rows, PROBED_RUNS).astype(int)
-    rows = starts[:, np.newaxis] + np.arange(cell_rows)
-    runs = np.nan_to_num([axis.standardised(rows) for axis in axes])  # (axes, runs, rows)
-    widest_variances = runs.var(axis=2).max(axis=0)
-    return bool(np.median(widest_variances) < TIGHT_VARIANCE)
 
 
 def is_permutation(order: Integers, n_rows: int) -> bool:

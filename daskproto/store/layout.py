@@ -16,6 +16,7 @@ from ..table.values import Kind, as_indices, decoded, ticks_of
 
 INDEX_GROUP = "index"
 SAMPLE_GROUP = "_sample"  # no column's own name is used if it starts so
+TEXT = np.dtype(object)  # of any length
 ROW_AXIS = "row"  # xarray would take an array of this name for the rows' coordinate
 # Names that every file system holds as they are: at most 100 plain characters, with no dot or space last.
 PORTABLE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_ .()-]{0,98}[A-Za-z0-9_)])?")
@@ -45,25 +46,20 @@ class StoredColumn:
         return levels_are_exact and (column.usage is not Usage.NUMERIC or column.ordered)
 
     @cached_property
-    def dtype(self) -> np.dtype | type[str]:
-        """The array's dtype, which is `str` for text of any length."""
+    def dtype(self) -> np.dtype:
+        """The dtype of the array's values, however narrowly they are kept."""
         if self.coded:
             return np.min_scalar_type(max(self.codes))
         if self.column.kind is Kind.TEXT or pa.types.is_decimal(self.column.type):
-            return str
+            return TEXT
         return numpy_dtype(self.column.type)
-
-    @property
-    def compressed(self) -> bool:
-        """Numbers and codes are not, since decompressing them would take longer than clustering them."""
-        return self.dtype in (str, bool)
 
     @property
     def needs_mask(self) -> bool:
         if self.coded or not self.column.n_missing:
             return False
         # Floats have NaN, and dates and durations have NaT.
-        return self.dtype is str or np.dtype(self.dtype).kind in "biu"
+        return self.dtype == TEXT or self.dtype.kind in "biu"
 
     def with_statistics(self, measured: Column) -> "StoredColumn":
         """Take new counts and moments. Codes go on standing for their levels, even for those now unused."""
@@ -98,7 +94,7 @@ class StoredColumn:
             return self._decode_codes(values)
         if column.type == pa.null():
             return pa.nulls(len(values))
-        if self.dtype is str:
+        if self.dtype == TEXT:
             text = pa.array(values.astype(object), pa.large_string(), mask=mask)
             return text if column.kind is Kind.TEXT else text.cast(column.type)
         array = pa.array(values, mask=mask)
@@ -106,9 +102,9 @@ class StoredColumn:
 
     def _encode_values(self, values: pa.Array) -> Array:
         """Give values in the array's dtype, with a filler for the missing ones that the mask marks."""
-        if self.dtype is str:
+        if self.dtype == TEXT:
             return values.cast(pa.large_string()).fill_null("").to_numpy(zero_copy_only=False)
-        dtype = np.dtype(self.dtype)
+        dtype = self.dtype
         if pa.types.is_time(values.type):
             values = ticks_of(values)
         if dtype.kind == "b":
@@ -217,7 +213,8 @@ def extended_codes(old: StoredColumn, column: Column) -> list[int]:
 
 
 def keeps_chunks_valid(old: StoredColumn, new: StoredColumn) -> bool:
-    same_encoding = new.dtype == old.dtype and new.coded == old.coded
+    # Codes that have outgrown their width keep their meaning, so only their own array is written again.
+    same_encoding = new.coded == old.coded and (new.coded or new.dtype == old.dtype)
     same_names = new.array == old.array and old.mask in (None, new.mask)
     # The index bounds an ordered column by its ranks, which a new level would shift.
     same_ranks = not new.column.ordered or new.column.levels == old.column.levels

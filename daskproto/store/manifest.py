@@ -13,7 +13,7 @@ from ..files.staging import replacing
 from ..table.schema import Schema
 from .layout import Layout, StoredColumn, plain_codes
 
-FORMAT_VERSION = 2  # the one that is written, and the newest that is read
+FORMAT_VERSION = 3  # the one that is written, and the newest that is read
 OWN_ATTRIBUTE = "daskproto"  # a group's other zarr attributes are the user's
 
 Json = dict[str, Any]
@@ -48,6 +48,7 @@ class Manifest:
     id: str  # new whenever the rows change, so that an index or an open reader can tell
     n_rows: int
     chunk_rows: int
+    shard_chunks: int  # in each file of an array; 1 before format 3
     schema: Schema
     layout: Layout
     # Format 1 has none of the rest.
@@ -76,6 +77,7 @@ class Manifest:
             "id": self.id,
             "n_rows": self.n_rows,
             "chunk_rows": self.chunk_rows,
+            "shard_chunks": self.shard_chunks,
             **self.schema.to_json(),
             "arrays": [(stored.array, stored.mask) for stored in self.layout.values()],
             "codes": {name: stored.codes for name, stored in self.layout.items() if stored.column.levels},
@@ -96,6 +98,7 @@ class Manifest:
             id=saved["id"],
             n_rows=int(saved["n_rows"]),
             chunk_rows=int(saved["chunk_rows"]),
+            shard_chunks=int(saved.get("shard_chunks", 1)),
             schema=schema,
             layout=layout_from_json(saved, schema),
             files=dict(saved.get("files", {})),

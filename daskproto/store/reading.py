@@ -67,7 +67,7 @@ class StoredTable:
 
     def reopen(self) -> None:
         """Take the store as it is now, as after a write that was made through this object."""
-        from .arrays import Arrays  # here, so that work on other sources does not wait for zarr to load
+        from .arrays import Arrays  # here, so that work on other sources does not wait for its codecs
 
         saved = read_attributes(self.fs, self.root)
         if saved is None and not info_of(self.fs, self.root):
@@ -131,15 +131,13 @@ class StoredTable:
     def read_column(self, name: str, number: int) -> pa.Array:
         """Give a column's values in the chunk of this `number`."""
         stored = self.manifest.layout[name]
-        start = number * self.chunk_rows
-        stop = min(start + self.chunk_rows, self.n_rows)
-        values = self.arrays.read(stored.array, start, stop, number)
-        if self.arrays.shape(stored.array) != (self.n_rows,):
+        if self.arrays.format(stored.array).shape != (self.n_rows,):
             raise OSError(
                 f"The array {stored.array!r} in {self.path} was resized. "
                 "If rows were appended, open the store again; if not, ingest the table again."
             )
-        mask = self.arrays.read(stored.mask, start, stop, number) if stored.mask else None
+        values = self.arrays.read(stored.array, number)
+        mask = self.arrays.read(stored.mask, number) if stored.mask else None
         try:
             return stored.decode(values, mask)
         except ValueError as error:

@@ -10,13 +10,14 @@ from ..files.staging import prepare_to_replace, staging
 from ..schema.scan import measures_kept, scan
 from ..table.runner import Runner
 from .arrays import Arrays
+from .chunk_writer import ChunkWriter
 from .index import StoredIndex
 from .layout import INDEX_GROUP
 from .manifest import Manifest, write_attributes
 from .reading import StoredTable
 from .sample import sample_path
 from .target import building, check_index_target
-from .writing import ChunkWriter, count_blank_rows, draw_sample
+from .writing import count_blank_rows, draw_sample
 
 
 def reindex(store: StoredTable, progress: bool) -> None:
@@ -32,7 +33,7 @@ def reindex(store: StoredTable, progress: bool) -> None:
             raise ValueError(f"No column of {store.path} has a role, so there is nothing to index.")
         index.create()
         runner = Runner(store.table(), progress=progress)
-        ChunkWriter(arrays=arrays, columns=[], index=index).write_table(runner)
+        ChunkWriter(arrays=arrays, manifest=store.manifest, columns=[], index=index).write_table(runner)
 
 
 def keeping_writers_out(store: StoredTable) -> AbstractContextManager[object]:

@@ -15,6 +15,7 @@ from ..errors import Message, Option
 from ..files.paths import info_of, is_clutter, is_local
 from ..files.staging import publish, staging
 from ..solver.kernels.index import Index
+from .array_format import own_attributes
 from .layout import INDEX_GROUP, SAMPLE_GROUP
 from .manifest import OWN_ATTRIBUTE, Json, read_attributes
 
@@ -134,7 +135,8 @@ def keep_attributes(old: Path, new: Path) -> None:
     if not old_metadata or not new_metadata:
         return
     attributes = old_metadata.get("attributes", {})
-    users_own = {name: value for name, value in attributes.items() if name != OWN_ATTRIBUTE}
+    ours = [OWN_ATTRIBUTE, *own_attributes(old_metadata)]
+    users_own = {name: value for name, value in attributes.items() if name not in ours}
     if users_own:
         new_metadata["attributes"] = users_own | new_metadata.get("attributes", {})
         (new / "zarr.json").write_text(json.dumps(new_metadata))

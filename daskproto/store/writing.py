@@ -1,25 +1,27 @@
 """Writing a table as a store."""
 
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
-from ..files.paths import is_local
+import numpy as np
+
 from ..schema.blanks import weigh_blank_rows
 from ..schema.levels import CountMissing
 from ..schema.scan import scan
-from ..table.chunk import Chunk
 from ..table.runner import Runner
-from ..table.scheduling import require_visible
 from ..table.schema import Schema
 from ..table.table import Table
-from ..table.tree import discard
 from .arrays import Arrays
+from .chunk_writer import ChunkWriter
+from .column_formats import first_format, row_format
 from .index import StoredIndex
-from .layout import INDEX_GROUP, ROW_AXIS, StoredColumn, lay_out
+from .layout import INDEX_GROUP, lay_out
 from .manifest import BlankRows, IngestSettings, Manifest, SampleFile, write_attributes
 from .reading import StoredTable
 from .sample import sampled_names, write_sample
+from .shards import default_shard_chunks
+
+# A task that writes a shard holds all the pieces that other tasks fetched or computed for it.
+MOST_HELD_CHUNKS = 4
 
 
 def write_store(
@@ -28,6 +30,7 @@ def write_store(
     arrays: Arrays,
     *,
     indexed: bool,
+    always_ordered: bool = False,
     settings: IngestSettings,
     batches: list[int],
 ) -> None:
@@ -38,30 +41,43 @@ def write_store(
     schema = schema.updated(keys)
     files = table.source.rows_by_file()
     blank = count_blank_rows(runner, schema)
-    sample = draw_sample(runner, schema, arrays)
+    sample_file = draw_sample(runner, schema, arrays)
     manifest = Manifest(
         id=new_id(),
         n_rows=table.n_rows,
         chunk_rows=min(table.chunk_rows, table.n_rows),
+        shard_chunks=shard_chunks_for(table),
         schema=schema,
         layout=lay_out(schema),
         files=dict(files) if len(files) > 1 else {},
         blank=blank,
-        sample=sample,
+        sample=sample_file,
         settings=settings,
         batches=batches,
     )
 
+    sample = runner.sample(sampled_names(schema)) if sample_file else None
     columns = list(manifest.layout.values())
     for stored in columns:
-        create_values(arrays, stored, manifest)
+        arrays.create(stored.array, first_format(stored, manifest, sample))
         if stored.mask:
-            create_mask(arrays, stored.mask, manifest)
+            arrays.create(stored.mask, row_format(manifest, np.dtype(bool)))
     index = StoredIndex.plan(arrays.under(INDEX_GROUP), manifest) if indexed else None
+    if index and sample and not always_ordered:
+        index = index.ordered_if_it_prunes(sample)
     if index:
         index.create()
-    ChunkWriter(arrays=arrays, columns=columns, index=index).write_table(runner)
+
+    writer = ChunkWriter(arrays=arrays, manifest=manifest, columns=columns, index=index)
+    writer.widen(writer.write_table(runner), runner)
     write_attributes(arrays.fs, arrays.path, manifest.to_json())
+
+
+def shard_chunks_for(table: Table) -> int:
+    shard_chunks = default_shard_chunks(table.n_chunks)
+    if shard_chunks > MOST_HELD_CHUNKS and table.source.piece_tasks(()) is not None:
+        return MOST_HELD_CHUNKS
+    return shard_chunks
 
 
 def new_id() -> str:
@@ -88,61 +104,3 @@ def draw_sample(runner: Runner, schema: Schema, arrays: Arrays) -> SampleFile | 
     if not names:
         return None
     return write_sample(arrays.fs, arrays.path, runner.sample(names), schema)
-
-
-def create_values(arrays: Arrays, stored: StoredColumn, manifest: Manifest) -> None:
-    arrays.create(
-        stored.array,
-        shape=(manifest.n_rows,),
-        chunk_length=manifest.chunk_rows,
-        dtype=stored.dtype,
-        axes=[ROW_AXIS],
-        compressed=stored.compressed,
-    )
-
-
-def create_mask(arrays: Arrays, name: str, manifest: Manifest) -> None:
-    arrays.create(
-        name,
-        shape=(manifest.n_rows,),
-        chunk_length=manifest.chunk_rows,
-        dtype=bool,
-        axes=[ROW_AXIS],
-        compressed=True,
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChunkWriter:
-    """Fills the arrays of some columns and of an index, which have been created, in one pass."""
-
-    arrays: Arrays
-    columns: Sequence[StoredColumn]
-    index: StoredIndex | None
-    # Where the table begins in the store. An append writes only the end.
-    first_chunk: int = 0
-    first_row: int = 0
-
-    def write_table(self, runner: Runner) -> None:
-        names = [stored.column.name for stored in self.columns]
-        if self.index:
-            names += self.index.names
-        stage = "write" if self.columns else "index"
-        runner.run(stage, names, self.write_chunk, discard)
-        runner.table.check_unchanged()
-        if self.index:
-            write_attributes(self.arrays.fs, self.index.arrays.path, self.index.to_json())
-
-    def write_chunk(self, chunk: Chunk) -> None:
-        if is_local(self.arrays.fs):  # or zarr would make the folder anew, on the worker's own disk
-            require_visible(self.arrays.path)
-        chunk = replace(chunk, number=self.first_chunk + chunk.number, start=self.first_row + chunk.start)
-        codes = {}  # which the index would otherwise work out again
-        for stored in self.columns:
-            encoded = stored.encode(chunk)
-            for name, values in encoded.items():
-                self.arrays.write(name, chunk.start, values)
-            if stored.coded:
-                codes[stored.column.name] = encoded[stored.array]
-        if self.index:
-            self.index.write(chunk, codes)

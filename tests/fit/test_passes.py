@@ -19,9 +19,9 @@ def reads(monkeypatch):
     """Count the real reads of each array's chunks."""
     counts, read = Counter(), Arrays.read
 
-    def counted(self, name, start, stop, chunk):
+    def counted(self, name, chunk):
         counts.update([(name, chunk)])
-        return read(self, name, start, stop, chunk)
+        return read(self, name, chunk)
 
     monkeypatch.setattr(Arrays, "read", counted)
     return counts

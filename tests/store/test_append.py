@@ -31,13 +31,14 @@ CHANGES = {
         "c0": FRAME["c0"].mask(LATE, "a first level"),
         "rate": pd.Categorical(FRAME["rate"].astype(float).mask(LATE, 0.25)),
     },
+    "many levels": {"c1": FRAME["c1"].mask(LATE, "n" + pd.Series(ROWS % 400).astype(str))},
+    "larger numbers": {"visits": np.where(LATE, 70_000, FRAME["visits"])},
     "a first gap": {
         "flag": pd.array(FRAME["flag"].mask(LATE), "Int64"),
         "id": FRAME["id"].mask(ROWS == N - 1),
     },
 }
 REWRITES = {
-    "many levels": {"c1": FRAME["c1"].mask(LATE, "n" + pd.Series(ROWS % 400).astype(str))},
     "a constant varies": {"month": np.where(LATE, 2, 1)},
     "a flag counts": {"flag": np.where(LATE, 2, FRAME["flag"])},
 }
@@ -86,7 +87,7 @@ def test_a_store_of_format_1_is_migrated():
     store.append(old[:50])
     pd.testing.assert_frame_equal(rows_of(store), pd.concat([old, old[:50]], ignore_index=True))
     assert (
-        store.roles == roles and store.index and '"format_version": 2' in Path("store/zarr.json").read_text()
+        store.roles == roles and store.index and '"format_version": 3' in Path("store/zarr.json").read_text()
     )
 
 

@@ -135,7 +135,7 @@ def test_what_cannot_be_opened():
         dp.open_store(".")
     dp.ingest(blobs(), "store")
     saved = json.loads(Path("store/zarr.json").read_text())
-    saved["attributes"]["daskproto"]["format_version"] = 3
+    saved["attributes"]["daskproto"]["format_version"] += 1
     Path("store/zarr.json").write_text(json.dumps(saved))
     with pytest.raises(ValueError, match="needs a newer daskproto"):
         dp.open_store("store")
