@@ -5,11 +5,23 @@ import logging
 import warnings
 from pathlib import Path
 
-from . import cycle, defaults, ingest, interfaces, methods, papers, quality, scale, segments, speed
+from . import cycle, defaults, ingest, interfaces, methods, papers, quality, scale, segments, speed, stores
 
 BENCHMARKS = {
     function.__name__.replace("_", "-"): function
-    for module in (speed, defaults, segments, quality, papers, ingest, methods, scale, interfaces, cycle)
+    for module in (
+        speed,
+        defaults,
+        segments,
+        quality,
+        papers,
+        ingest,
+        methods,
+        scale,
+        interfaces,
+        cycle,
+        stores,
+    )
     for function in module.BENCHMARKS
 }
 
