@@ -182,6 +182,18 @@ def test_the_store_takes_more_rows(store, rows):
     assert from_store.cost_ == pytest.approx(from_frame.cost_)
 
 
+def test_a_store_of_format_3_gives_its_rows_and_takes_more(rows):
+    shutil.copytree(ROOT / "tests/formats/3/store.zarr", "store.zarr")
+    store = dp.open_store("store.zarr")
+    rows = rows[list(store.roles)]
+    pd.testing.assert_frame_equal(store.to_dask_dataframe().compute(), rows, check_exact=True)
+    options = {"n_clusters": 3, "pruning": "bitmap", "random_state": 0}
+    from_rows = dp.KPrototypes(key="customer", location=("lat", "lon"), chunk_rows=80, **options).fit(rows)
+    assert dp.KPrototypes(**options).fit(store).labels_.compute().tolist() == from_rows.labels_.tolist()
+    longer = pd.concat([rows, rows[:9]], ignore_index=True)
+    pd.testing.assert_frame_equal(store.append(rows[:9]).to_dask_dataframe().compute(), longer)
+
+
 def test_a_model_of_format_3_keeps_its_weights_and_what_it_held_back(rows):
     folder = ROOT / "tests/formats/3"
     expected = pd.read_csv(folder / "predictions.csv")
