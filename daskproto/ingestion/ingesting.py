@@ -68,7 +68,7 @@ def ingest(
         shape.
     index : bool, default=True
         Whether to write the grid and bitmap index, which lets fits with many clusters skip distances.
-        `build_index` can add it later.
+        It keeps an order of the rows only where that is worth its cost. `build_index` can add either later.
     overwrite : bool, default=False
         Whether to replace a store at `path`, once the new one is complete. Nothing else is ever replaced.
     fold_levels : bool, default=True
@@ -142,8 +142,8 @@ def ingest(
 def build_index(store: Store, progress: bool = False) -> None:
     """Measure a store's columns again, and give it a new index in place of any that it has.
 
-    Use it to add an index, to repair a damaged index or sample, after editing the store's arrays through
-    zarr, or to upgrade a store of an older format. The rows are not changed.
+    Use it to add an index or its order of the rows, to repair a damaged index or sample, after editing
+    the store's arrays through zarr, or to give a store of format 1 its sample. The rows are not changed.
 
     Parameters
     ----------

@@ -46,8 +46,8 @@ class Narrowing:
     decimals: int
 
     @property
-    def scale(self) -> int:
-        return 10**self.decimals
+    def scale(self) -> float:
+        return 10.0**self.decimals
 
     @property
     def highest(self) -> int:
