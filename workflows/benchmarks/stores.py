@@ -9,7 +9,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 from scipy.stats import gmean
+
+from daskproto.solver.kernels.index import Index
+from daskproto.store.writing import shard_chunks_for
+from daskproto.table.graph import reduction_graph
+from daskproto.table.schema import Schema
+from daskproto.table.source import Source
+from daskproto.table.table import Table
+from daskproto.table.tree import Gathering
 
 from .measuring import Row, scratch, show, target
 from .workloads import data_folder, noise
@@ -76,4 +85,15 @@ def real_stores(options: Namespace) -> None:
     target("lead of an ingest of random floats", results["ingest lead"][RANDOM], at_least=1)
 
 
-BENCHMARKS = [real_stores]
+def planned(options: Namespace) -> None:
+    """The files of a store of 10 billion rows and 100 columns, and the tasks of a pass over it."""
+    schema = Schema.of({f"x{place}": pa.float64() for place in range(100)})
+    table = Table(schema, Source(pieces=[None], lengths=[10**10]))  # its rows are never read
+    n_shards = -(-table.n_chunks // shard_chunks_for(table))
+    n_arrays = len(schema.columns) + len(Index._fields)
+    target("files", n_shards * n_arrays, at_most=500_000)
+    graph = reduction_graph(table, "map", list(schema.columns), Gathering(list), kept=None)
+    target("tasks a pass", len(graph.root.dask), at_most=20_000)
+
+
+BENCHMARKS = [real_stores, planned]
