@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import stat
+import tempfile
 import uuid
 import weakref
 from contextlib import suppress
@@ -14,6 +15,10 @@ from .paths import is_clutter
 
 NEW = "new"  # in a scratch folder, what is being built
 OLD = "old"  # what that replaces, once it has been moved aside
+# Temporary folders are named so, by which those of a killed process are found and cleared.
+TEMPORARY_PREFIX = "daskproto-"
+# Such a folder holds the user's rows, and may be in a /tmp that others share.
+OWNER_ONLY = 0o700
 
 
 class ScratchFolder:
@@ -27,6 +32,14 @@ class ScratchFolder:
                 self.lock = take_lock(self.path)
                 break
         self.close = weakref.finalize(self, release, self.lock, os.getpid())
+
+
+def new_scratch(parent: Path | None = None) -> ScratchFolder:
+    """Make a private folder in `parent`, or else among the temporary files."""
+    if parent is None:
+        parent = Path(tempfile.gettempdir())
+    clear_abandoned(parent, TEMPORARY_PREFIX)
+    return ScratchFolder(parent, TEMPORARY_PREFIX, OWNER_ONLY)
 
 
 def release(lock: Path, owner_pid: int) -> None:

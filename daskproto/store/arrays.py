@@ -4,10 +4,9 @@ import json
 import os
 import re
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,7 @@ from fsspec import AbstractFileSystem
 
 from ..arrays import Array
 from ..files.paths import StorageOptions, is_local
+from ..files.scratch import new_scratch
 from .array_format import ArrayFormat, Bytes, without_checksum
 from .shards import ABSENT, ShardWriter, read_bytes, read_extents
 
@@ -118,8 +118,8 @@ class Arrays:
             yield shards
             shards.publish()
             return
-        with tempfile.TemporaryDirectory(prefix="daskproto-shards-") as scratch:
-            shards = NewShards(self, Path(scratch))
+        with closing(new_scratch()) as scratch:
+            shards = NewShards(self, scratch.path)
             yield shards
             shards.publish()
 

@@ -6,7 +6,6 @@ cannot change at once. They are written under a `Claim`, and only where no finis
 
 import os
 import posixpath
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -19,15 +18,13 @@ from fsspec import AbstractFileSystem
 
 from ...errors import Message, Option
 from ..paths import AnyPath, StorageOptions, filesystem, info_of, is_clutter, without_cache
-from ..scratch import ScratchFolder, clear_abandoned
+from ..scratch import new_scratch
 from .claims import Claim, refuse_live_writer
 from .credentials import secrets_in, without_credentials
 from .output import UNFINISHED, Output, Parts, hidden_name
 
 # These have no folders, and show an upload only once it is whole. Any other, such as SFTP, has to rename.
 OBJECT_STORES = {"s3", "gs", "gcs", "abfs", "oss", "oci"}
-DRAFT_PREFIX = "daskproto-upload-"  # of the local folders in which files wait until they are whole
-PRIVATE = 0o700  # since all users share the system's scratch space
 READ_AHEAD = 2**16  # bytes, which hold a header or a footer; s3fs would fetch 50 MiB
 FILES_MARKER = ".results.unfinished"  # in a folder, while `replacing_files` writes there
 SCRATCH_MARKER = "lock"  # in a shared scratch folder
@@ -147,9 +144,7 @@ class RemoteOutput(Output):
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
-        system_scratch = Path(tempfile.gettempdir())
-        clear_abandoned(system_scratch, DRAFT_PREFIX)
-        with closing(ScratchFolder(system_scratch, DRAFT_PREFIX, PRIVATE)) as scratch:
+        with closing(new_scratch()) as scratch:
             draft = scratch.path / f"draft{self.suffix}"  # the suffix gives the format and the content type
             yield draft
             with self._uploading() as destination:

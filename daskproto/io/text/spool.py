@@ -1,6 +1,5 @@
 """A table of text files, whose every pass reads the scratch folder that they were parsed into."""
 
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ...files.scratch import ScratchFolder, clear_abandoned
+from ...files.scratch import ScratchFolder, new_scratch
 from ...files.spool import map_batch
 from ...schema.choices import Choices
 from ...table.chunk import Columns
@@ -24,23 +23,11 @@ from .parse import Parser
 
 # Files of up to this many bytes in all are not worth a trip to a worker.
 MOST_BYTES_PARSED_HERE = 2**24
-# Scratch folders are named so, by which those of a killed process are found and cleared.
-SCRATCH_PREFIX = "daskproto-"
-# The folder holds the user's rows, and may be in a /tmp that others share.
-OWNER_ONLY = 0o700
 
 # The last spool that this process had to make again, by the folder of the first. Each task on a worker may
 # have its own copy of a Spool, so only the module can keep them from all parsing the files.
 _remade: dict[Path, ScratchFolder] = {}
 _remaking = threading.Lock()
-
-
-def new_scratch(parent: Path | None = None) -> ScratchFolder:
-    """Make a private folder in `parent`, or else among the temporary files."""
-    if parent is None:
-        parent = Path(tempfile.gettempdir())
-    clear_abandoned(parent, SCRATCH_PREFIX)
-    return ScratchFolder(parent, SCRATCH_PREFIX, OWNER_ONLY)
 
 
 @dataclass
