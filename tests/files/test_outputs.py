@@ -75,7 +75,7 @@ def test_a_private_file_is_private_while_it_is_written():
 
 @pytest.mark.parametrize("command", ["append", "overwrite", "index"])
 def test_zarr_attributes_survive(outputs, command):
-    nodes = ["store", "store/x0", "store/index", "store/index/order"]
+    nodes = ["store", "store/x0", "store/index", "store/index/boxes"]
     for node in nodes:
         zarr.open(node, mode="r+").attrs["note"] = node
     assert main(COMMANDS[command][1].split()) == 0
