@@ -34,10 +34,7 @@ def local_output(path: AnyPath) -> Path:
     """Give the absolute path that an output goes to, with links followed. A remote address is refused."""
     name = local_name(path)
     if name is None:
-        raise ValueError(
-            f"{path} is a remote address, and only a store can be written to one. "
-            "Write to a local path, and copy the result there."
-        )
+        raise ValueError(f"{path} is a remote address, but a local path is needed here.")
     return Path(name).expanduser().resolve()
 
 

@@ -191,11 +191,15 @@ def would_be_listed(output: Path, given: str) -> bool:
     root = Path(folder).resolve()
     if not output.is_relative_to(root):
         return False
-    within = PurePosixPath(output.relative_to(root).as_posix())
+    return is_listed(output.relative_to(root).as_posix(), wildcards=given[len(folder) :])
+
+
+def is_listed(below_root: str, wildcards: str) -> bool:
+    """Tell whether a path is taken in by the end of a pattern, or by a whole folder if that is empty."""
+    within = PurePosixPath(below_root)
     if NO_TABLE.search(within.name) or HIDDEN.search("/".join(within.parts)):
         return False
-    wildcards = given[len(folder) :].strip("/")
-    pattern = glob_translate(wildcards or "**")
+    pattern = glob_translate(wildcards.strip("/") or "**")
     # A folder that matches brings all that is below it. The last parent is the root itself.
     return any(re.match(pattern, str(path)) for path in (within, *within.parents[:-1]))
 

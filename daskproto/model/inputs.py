@@ -1,18 +1,16 @@
 """Keeping an output from replacing or joining the table that it is made from, wherever the two are."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import Any
 
 from fsspec.core import strip_protocol
-from fsspec.utils import glob_translate
 
 from ..files.outputs import Output, RemoteOutput
 from ..files.outputs.credentials import without_credentials
 from ..files.paths import local_name
-from ..io.listing import HIDDEN, NO_TABLE, pattern_root, protect
+from ..files.search import pattern_root
+from ..io.listing import is_listed, protect
 from ..io.opening import local_inputs, paths_in
 from ..store.reading import StoredTable
 
@@ -57,10 +55,4 @@ def would_be_listed(path: str, given: str) -> bool:
     root = given if path.startswith(f"{given}/") else pattern_root(given)
     if not path.startswith(f"{root}/"):
         return False
-    within = PurePosixPath(path.removeprefix(f"{root}/"))
-    if NO_TABLE.search(within.name) or HIDDEN.search(str(within)):
-        return False
-    wildcards = given[len(root) :].strip("/")
-    pattern = glob_translate(wildcards or "**")
-    # A folder that matches brings all that is below it. The last parent is the root itself.
-    return any(re.match(pattern, str(above)) for above in (within, *within.parents[:-1]))
+    return is_listed(path.removeprefix(f"{root}/"), wildcards=given[len(root) :])
