@@ -37,7 +37,8 @@ def test_dasks_diagnostics_see_a_task_for_each_chunk(stored, capsys):
 
 @pytest.mark.parametrize("n_chunks", [2, 8, 9, 64, 65, 200])
 @pytest.mark.parametrize("group_rows", [100, 1700, 20_000])
-def test_the_tree_is_fixed_however_the_source_is_cut(n_chunks, group_rows):
+def test_the_tree_is_fixed_however_the_source_is_cut(n_chunks, group_rows, monkeypatch):
+    monkeypatch.setattr("daskproto.io.parquet.MOST_RUN_ROWS", 1)  # or small row groups would be one piece
     FRAME[: 100 * n_chunks].to_parquet("t.parquet", row_group_size=group_rows)
     level = [[number] for number in range(n_chunks)]
     while len(level) > 1:
