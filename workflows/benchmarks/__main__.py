@@ -5,24 +5,37 @@ import logging
 import warnings
 from pathlib import Path
 
-from . import cycle, defaults, ingest, interfaces, methods, papers, quality, scale, segments, speed, stores
+from . import (
+    cycle,
+    defaults,
+    ingest,
+    interfaces,
+    lakes,
+    methods,
+    papers,
+    quality,
+    scale,
+    segments,
+    speed,
+    stores,
+)
 
+MODULES = (
+    speed,
+    defaults,
+    segments,
+    quality,
+    papers,
+    ingest,
+    methods,
+    scale,
+    interfaces,
+    cycle,
+    stores,
+    lakes,
+)
 BENCHMARKS = {
-    function.__name__.replace("_", "-"): function
-    for module in (
-        speed,
-        defaults,
-        segments,
-        quality,
-        papers,
-        ingest,
-        methods,
-        scale,
-        interfaces,
-        cycle,
-        stores,
-    )
-    for function in module.BENCHMARKS
+    function.__name__.replace("_", "-"): function for module in MODULES for function in module.BENCHMARKS
 }
 
 

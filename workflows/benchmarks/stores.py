@@ -35,9 +35,11 @@ TIMINGS = Path(__file__).with_name("store_timings.py")
 
 
 def long_tables(folder: Path, n_rows: int) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Give each public table with all its columns, and with its rows drawn again to one length."""
+    """Give each public table with its rows drawn again to one length."""
     for name, file in TABLES.items():
-        yield name, pd.read_parquet(folder / file).sample(n_rows, replace=True, random_state=0)
+        # An identifier that is drawn again would be taken for a category of too many levels.
+        frame = pd.read_parquet(folder / file).drop(columns="postcode", errors="ignore")
+        yield name, frame.sample(n_rows, replace=True, random_state=0)
     yield RANDOM, noise(n_rows)
 
 
