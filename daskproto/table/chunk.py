@@ -75,7 +75,7 @@ class Chunk:
         if len(values) > SPARSE_DICTIONARY * len(indices):
             values = values.take(pa.array(indices, mask=indices < 0))
             indices = np.arange(len(indices))
-        return indices, column.lookup(values.to_pylist(), folding, self.columns[column.name].type)
+        return indices, column.lookup_dictionary(values, folding, self.columns[column.name].type)
 
     def numbers(self, column: Column, folding: bool = False) -> Floats:
         """Give a column as float64. An ordered categorical gives its ranks, and NaN for an unseen level."""

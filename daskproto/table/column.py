@@ -54,6 +54,11 @@ class Moments(NamedTuple):
         return abs(self.skew) > CLEARLY_SKEWED
 
 
+class Lookup(NamedTuple):
+    values: pa.Array
+    codes: Codes
+
+
 @lru_cache(64)  # a fit asks several times for each column, and folding thousands of levels is slow
 def are_tidy(levels: tuple[str, ...], folding: bool) -> bool:
     """Tell whether no level is blank, and no two are spellings of one."""
@@ -140,6 +145,27 @@ class Column:
         else:
             codes[places] = self._match_digits(strays)
         return codes
+
+    def lookup_dictionary(self, values: pa.Array, folding: bool, dtype: pa.DataType) -> Codes:
+        """Do the same for a chunk's dictionary, which in a store or a categorical is the last chunk's too.
+
+        Looking up thousands of levels for every chunk would take an eighth of a fit, and hold Python's lock.
+        """
+        last = self._last_lookups.get((folding, dtype))
+        if last and last.values.equals(values):
+            return last.codes
+        codes = self.lookup(values.to_pylist(), folding, dtype)
+        if len(values) <= MOST_LEVELS:  # a longer one would keep much of a chunk alive
+            self._last_lookups[folding, dtype] = Lookup(values, codes)
+        return codes
+
+    @cached_property
+    def _last_lookups(self) -> dict[tuple[bool, pa.DataType], Lookup]:
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Send a worker the fields alone, and none of what was worked out from them or from rows."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _match_rounded(self, values: list[Any], dtype: pa.DataType) -> list[int]:
         """Match numbers at the narrower of the two types' precisions."""

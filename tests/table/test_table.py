@@ -1,5 +1,8 @@
+import pickle
+
 import dask.dataframe
 import numpy as np
+import pyarrow as pa
 import pytest
 from dask.diagnostics import Profiler, ProgressBar
 from dask.utils import key_split
@@ -7,6 +10,8 @@ from dask.utils import key_split
 import daskproto as dp
 from daskproto.io.opening import open_table
 from daskproto.schema.choices import Choices
+from daskproto.table.chunk import Chunk
+from daskproto.table.column import Column
 from daskproto.table.runner import Runner
 from daskproto.table.sample import sample_rows
 from daskproto.table.table import Table
@@ -44,6 +49,19 @@ def test_the_tree_is_fixed_however_the_source_is_cut(n_chunks, group_rows, monke
     while len(level) > 1:
         level = [level[first : first + 8] for first in range(0, len(level), 8)]
     assert opened("t.parquet", 100).run("scan", ["x0"], lambda chunk: [chunk.number], list) == level[0]
+
+
+def test_each_chunk_is_coded_by_its_own_dictionary():
+    column = Column("city", pa.string(), levels=("Oslo", "Paris"))
+    for values, folding, expected in [
+        (["Paris", "OSLO"], True, [1, 0]),
+        (["Paris", "OSLO"], True, [1, 0]),
+        (["Paris", "OSLO"], False, [1, column.unseen_code]),
+        (["OSLO", "Paris"], True, [0, 1]),
+    ]:
+        indices, lookup = Chunk({"city": pa.array(values).dictionary_encode()}, 2).codes(column, folding)
+        assert lookup[indices].tolist() == expected
+    assert b"OSLO" not in pickle.dumps(column)
 
 
 @pytest.mark.parametrize("n_rows", [1, 8192, 8193, 100_000, 10**10])
