@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _blank_estimator
 from .arrays import Labels
+from .credentials import without_credentials
 from .errors import Message, Option
 from .explain.annotations import Annotations, stability_frame
 from .explain.changes import changes_frame
@@ -26,7 +27,6 @@ from .explain.outliers import MOST_OUTLIERS, outliers
 from .explain.profile import column_weights, importances, profile
 from .explain.summary import clusters_html, summary
 from .files.outputs import Output, output_at
-from .files.outputs.credentials import without_credentials
 from .files.paths import StorageOptions, local_name
 from .fit import fit
 from .fit.checkpoint import open_checkpoint

@@ -216,6 +216,12 @@ def test_advice_on_an_outcome_with_a_comma_can_be_pasted(capsys):
     assert command(*words, *shlex.split(advice)) == 0
 
 
+def test_a_notice_repeats_no_login(capsys):
+    dp.KPrototypes(2).fit(PENGUINS).save("model.json")
+    assert command("predict", "model.json", PENGUINS, "-o", "memory://name:secret@host/labels.csv") == 0
+    assert "Wrote memory://host/labels.csv." in capsys.readouterr().err
+
+
 def texts(node):
     """Give the strings under a node, apart from docstrings and the values of options.
 

@@ -21,6 +21,7 @@ PAGES = {
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LAYERS = [
     "arrays",
+    "credentials",
     "flags",
     "errors",
     "parameters",
@@ -109,5 +110,5 @@ def test_imports_point_one_way():
 def test_the_command_line_uses_only_public_names():
     for file in (ROOT / "daskproto/cli").glob("*.py"):
         code = file.read_text(encoding="utf-8")
-        assert not re.findall(r"from \.\.(?!flags|errors)\w|from daskproto|\._[a-z]", code), file
+        assert not re.findall(r"from \.\.(?!flags|errors|credentials)\w|from daskproto|\._[a-z]", code), file
         assert set(re.findall(r"\bdp\.(\w+)", code)) <= set(dp.__all__)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import daskproto as dp
 
+from ..credentials import without_credentials
 from ..errors import Message, Option
 from .options import (
     CHUNK_ROWS,
@@ -98,7 +99,7 @@ def fit_and_print(
     if output:
         fitted = model.fit_write(input, output, refit=refit, **options)
         print(fitted.summary(flags=True))
-        log.info("Wrote the labels, prototypes, report and model in %s.", output)
+        log.info("Wrote the labels, prototypes, report and model in %s.", without_credentials(output))
         return
     unused = take(options, *SHAPING_RESULTS)
     if unused:
@@ -120,13 +121,13 @@ def rename(model: str, names: list[tuple[int, str]], **options: Any) -> None:
 def report(model: str, output: str, input: list[str] | None = None, **options: Any) -> None:
     fitted = load(model, options)
     fitted.report(output, input, **options)
-    log.info("Wrote %s.", output)
+    log.info("Wrote %s.", without_credentials(output))
 
 
 def plot(model: str, output: str, input: list[str] | None = None, **options: Any) -> None:
     fitted = load(model, options)
     fitted.plot(input, path=output, **options)
-    log.info("Wrote %s.", output)
+    log.info("Wrote %s.", without_credentials(output))
 
 
 def stability(model: str, input: list[str] | None = None, **options: Any) -> None:
@@ -137,7 +138,7 @@ def stability(model: str, input: list[str] | None = None, **options: Any) -> Non
 def predict(model: str, input: list[str], output: str, **options: Any) -> None:
     fitted = load(model, options)
     fitted.write_labels(input, output, **options)
-    log.info("Wrote %s.", output)
+    log.info("Wrote %s.", without_credentials(output))
 
 
 def explain(model: str, input: list[str], output: str, **options: Any) -> None:

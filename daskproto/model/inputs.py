@@ -6,8 +6,8 @@ from typing import Any
 
 from fsspec.core import strip_protocol
 
+from ..credentials import without_credentials
 from ..files.outputs import Output, RemoteOutput
-from ..files.outputs.credentials import without_credentials
 from ..files.paths import local_name
 from ..files.search import pattern_root
 from ..io.listing import is_listed, protect

@@ -23,9 +23,9 @@ from moto import settings as moto_settings
 
 import daskproto as dp
 from daskproto.cli import main
+from daskproto.credentials import without_credentials
 from daskproto.files.outputs import output_at
 from daskproto.files.outputs.claims import Claim
-from daskproto.files.outputs.credentials import without_credentials
 from daskproto.model.writing import LABEL_PARTS
 from tests.tables import assert_same_model, blobs
 

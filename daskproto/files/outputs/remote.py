@@ -16,11 +16,11 @@ import fsspec
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 
+from ...credentials import secrets_in, without_credentials
 from ...errors import Message, Option
 from ..paths import AnyPath, StorageOptions, filesystem, info_of, is_clutter, without_cache
 from ..scratch import new_scratch
 from .claims import Claim, refuse_live_writer
-from .credentials import secrets_in, without_credentials
 from .output import UNFINISHED, Output, Parts, hidden_name
 
 # These have no folders, and show an upload only once it is whole. Any other, such as SFTP, has to rename.
