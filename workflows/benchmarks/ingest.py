@@ -1,7 +1,5 @@
 """Files to stores."""
 
-import logging
-import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +15,7 @@ import pyarrow.parquet as pq
 import daskproto as dp
 
 from .measuring import Row, in_new_process, race, scratch, show, target, warm_up
+from .serving import serving_s3
 from .workloads import kinds, noise, write_parquet
 
 PANDAS_READERS = {"parquet": pd.read_parquet, "csv": pd.read_csv}
@@ -115,7 +114,6 @@ def formats(options: Namespace) -> None:
 def counting_s3(sent: list[int]) -> Iterator[dict[str, str]]:
     """Serve S3 on loopback, and give its storage options. Each response's bytes are appended to `sent`."""
     from moto.server import create_backend_app
-    from werkzeug.serving import make_server
 
     backend = create_backend_app("s3")
 
@@ -124,13 +122,8 @@ def counting_s3(sent: list[int]) -> Iterator[dict[str, str]]:
         sent.append(len(body))
         return [body]
 
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", 0, serve, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    try:
-        yield {"key": "dummy", "secret": "dummy", "endpoint_url": f"http://127.0.0.1:{server.port}"}
-    finally:
-        server.shutdown()
+    with serving_s3(serve) as storage:
+        yield storage
 
 
 def bytes_of_columns(parquet: bytes, names: list[str]) -> int:

@@ -1,11 +1,9 @@
 """Parquet in many row groups, and in many files on an object store."""
 
-import logging
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ import daskproto as dp
 
 from .measuring import Row, race, scratch, show, target, timed, warm_up
 from .scale import pinned_workers
+from .serving import serving_s3
 from .workloads import noise
 
 GROUP_ROWS = 1000  # as a program writes them that saves each batch as it arrives
@@ -75,19 +74,6 @@ class SlowS3:
             with self.lock:
                 self.n_in_flight -= 1
 
-    @contextmanager
-    def serving(self) -> Iterator[dict[str, str]]:
-        """Listen on loopback, and give the storage options that lead here."""
-        from werkzeug.serving import make_server
-
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        server = make_server("127.0.0.1", 0, self, threaded=True)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield {"key": "dummy", "secret": "dummy", "endpoint_url": f"http://127.0.0.1:{server.port}"}
-        finally:
-            server.shutdown()
-
 
 def score_lake(model: dp.KPrototypes, n_files: int) -> Row:
     """Open a lake and make one pass over it, on a server of its own."""
@@ -96,7 +82,7 @@ def score_lake(model: dp.KPrototypes, n_files: int) -> Row:
     parquet = noise(FILE_ROWS).to_parquet()
     lake = f"lake-of-{n_files}"
     server = SlowS3()
-    with server.serving() as storage:
+    with serving_s3(server) as storage:
         s3 = s3fs.S3FileSystem(**storage, client_kwargs={"region_name": "eu-west-1"})
         s3.mkdir(lake)
         s3.pipe({f"{lake}/table/part-{number}.parquet": parquet for number in range(n_files)})
