@@ -16,12 +16,12 @@ from numcodecs import Blosc, VLenUTF8
 
 from ..arrays import Array, allocate
 from .layout import TEXT
+from .manifest import Json
 from .narrowing import Narrowing
 
 if TYPE_CHECKING:
     from zarr.abc.store import Store
 
-Json = dict[str, Any]
 Bytes = Array  # uint8
 
 CHECKSUM_BYTES = 4  # a CRC32C ends each chunk, and each shard's list of its chunks

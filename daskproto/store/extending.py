@@ -24,7 +24,7 @@ from ..table.source import FileSource
 from ..table.table import Table, default_chunk_rows
 from ..table.values import Kind
 from .arrays import Arrays
-from .chunk_writer import ChunkWriter
+from .chunk_writer import ChunkWriter, Misfits
 from .column_formats import row_format
 from .index import StoredIndex, has_order
 from .layout import INDEX_GROUP, extended_layout
@@ -152,7 +152,9 @@ def plan_extension(store: StoredTable, added: Additions, arrays: Arrays, progres
         return None
 
     n_rows = old.n_rows + new.n_rows
-    if default_shard_chunks(-(-n_rows // old.chunk_rows)) != default_shard_chunks(old.n_chunks):
+    n_chunks = -(-n_rows // old.chunk_rows)
+    # The old length is compared, and not the old shards, since those may be smaller than their default.
+    if default_shard_chunks(n_chunks) != default_shard_chunks(old.n_chunks):
         return None
 
     settings = settings_of(old)
@@ -214,7 +216,8 @@ def extend(store: StoredTable, added: Additions, manifest: Manifest, arrays: Arr
 
     # Codes that need more bits are known beforehand. Numbers that do are found as they are written.
     old_layout = store.manifest.layout
-    outgrown = {name: 0 for name, stored in manifest.layout.items() if stored.dtype != old_layout[name].dtype}
+    recoded = [name for name, stored in manifest.layout.items() if stored.dtype != old_layout[name].dtype]
+    outgrown: Misfits = dict.fromkeys(recoded, 0)  # codes have no decimals
     writer = ChunkWriter(
         arrays=arrays,
         manifest=manifest,

@@ -147,7 +147,7 @@ class StoredIndex:
 
     def create(self) -> None:
         """Make the arrays, without chunks."""
-        from .array_format import ArrayFormat
+        from .array_format import ArrayFormat  # here, for the same reason as Arrays above
 
         of_order = ArrayFormat(
             shape=(self.n_rows,),

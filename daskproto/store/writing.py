@@ -69,7 +69,8 @@ def write_store(
         index.create()
 
     writer = ChunkWriter(arrays=arrays, manifest=manifest, columns=columns, index=index)
-    writer.widen(writer.write_table(runner), runner)
+    misfits = writer.write_table(runner)
+    writer.widen(misfits, runner)
     write_attributes(arrays.fs, arrays.path, manifest.to_json())
 
 
