@@ -19,6 +19,8 @@ MOST_BATCH_ROWS = 2**19
 MOST_BATCH_VALUES = 2**23
 # Each column is read through a buffer of this size. Without one, Arrow reads it whole.
 BUFFER_BYTES = 2**20
+# For its first rows alone, a larger remote piece is read a buffer at a time, though that takes more requests.
+MOST_BYTES_FETCHED_WHOLE = 2**24
 
 
 def batch_rows(n_columns: int) -> int:
@@ -49,6 +51,10 @@ class RowGroups:
     def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
         if is_local(self.fs):
             with pa.OSFile(self.path) as file:
+                yield from self.decode(file, names, start, stop)
+        elif self.n_bytes > MOST_BYTES_FETCHED_WHOLE:
+            # Left to itself, fsspec would read 50 MB ahead of every request.
+            with self.fs.open(self.path, cache_type="none") as file:
                 yield from self.decode(file, names, start, stop)
         else:
             (fetched,) = fetch_row_groups([self], names)

@@ -133,9 +133,7 @@ class Runner:
         """Give the first rows, or more where they are at hand. The table must have some."""
         if self.table.n_chunks == 1:
             return self.only_chunk(names)
-        source = self.table.source
-        first = int(np.flatnonzero(source.lengths)[0])
-        start = replace(source, pieces=[source.pieces[first]], lengths=[min(source.lengths[first], n_rows)])
+        start = self.table.source.first_rows(n_rows)
         return Runner(replace(self.table, source=start, chunk_rows=n_rows, weights=None)).only_chunk(names)
 
     def sample(self, names: Sequence[str]) -> Chunk:

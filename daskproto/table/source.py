@@ -89,6 +89,11 @@ class Source:
         """Give a Dask task for each piece, if a piece has to be computed or fetched before it is read."""
         return None
 
+    def first_rows(self, n_rows: int) -> "Source":
+        """Give up to so many rows of the first piece that has any."""
+        first = next(place for place, length in enumerate(self.lengths) if length)
+        return replace(self, pieces=[self.pieces[first]], lengths=[min(self.lengths[first], n_rows)])
+
     def for_workers(self) -> Self:
         """Give what a task needs of the source, once it has its pieces."""
         return self
@@ -203,6 +208,11 @@ class RemoteFileSource(SequentialFileSource):
                 fetched = task("read", partial(self.fetch, bundle), shared_names)
                 tasks += [task("pick", getitem, fetched, place) for place in range(len(bundle))]
         return tasks
+
+    def first_rows(self, n_rows: int) -> Source:
+        """Let the piece read itself, since a fetch would download all of its rows."""
+        start = super().first_rows(n_rows)
+        return Source(start.pieces, start.lengths)
 
     def for_workers(self) -> Self:
         return replace(self, pieces=(), files={}, watch=never_changed)

@@ -5,6 +5,8 @@ import threading
 from pathlib import Path
 
 import fsspec
+import numpy as np
+import pandas as pd
 import pytest
 from deltalake import write_deltalake
 
@@ -13,6 +15,7 @@ from daskproto.files.concurrency import MOST_REQUESTS, with_enough_connections
 from daskproto.files.search import search
 from daskproto.io.opening import open_table
 from daskproto.schema.choices import Choices
+from daskproto.table.runner import Runner
 from tests.tables import blobs
 
 N_FILES = 40
@@ -202,3 +205,14 @@ def test_a_users_limit_on_connections_stays(s3):
     config = s3.options["config_kwargs"] | {"max_pool_connections": 3}
     fs = fsspec.filesystem("s3", **s3.options | {"config_kwargs": config})
     assert with_enough_connections(fs).config_kwargs == config
+
+
+def test_the_first_rows_of_a_large_row_group_come_without_the_rest(s3):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(2**20, 3)), columns=["a", "b", "c"])
+    parquet = frame.to_parquet(use_dictionary=False)
+    s3.fs.pipe_file("bucket/lake/large.parquet", parquet)
+    table = opened(s3)
+    s3.sent.clear()
+    head = Runner(table).head(list(frame), 64)
+    assert head.columns["c"].to_pylist() == frame["c"][:64].tolist()
+    assert sum(s3.sent) < len(parquet) / 3
