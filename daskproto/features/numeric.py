@@ -2,15 +2,19 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Floats, frozen
 from ..solver.kernels.arrays import Block
+from ..solver.kernels.narrow import pack_looked_up
 from ..solver.kernels.tiles import FARTHEST, pack_numbers
 from ..table.chunk import Chunk
 from ..table.column import Column
+from ..table.narrow_array import REMEMBERED_TABLES, every_number
+from ..table.narrowing import Narrowing
 from .curves import NO_BOUNDING, Bounding
 from .protocol import CellBounds, Dimension, Feature, Slot, Sql, SqlRow, SqlWriter
 
@@ -75,23 +79,36 @@ class NumericFeature(Feature):
         return self.backward(list(outputs.T))
 
     def pack(self, chunk: Chunk, block: Block, slot: Slot, folding: bool) -> None:
+        narrow = chunk.narrow_numbers(self.columns[0]) if len(self.columns) == 1 else None
+        if narrow is not None:
+            tables = every_working_value(self, narrow.narrowing, narrow.nullable)
+            for dimension, table in enumerate(tables, slot.dimensions.start):
+                pack_looked_up(narrow.data, table, block, dimension)
+            return
+
         values = [chunk.numbers(column, folding) for column in self.columns]
+        has_infinity = self.pack_values(values, block, slot.dimensions.start)
+        if has_infinity:
+            column, row = divmod(int(np.isinf(values).argmax()), chunk.n_rows)
+            raise ValueError(
+                f"Column {self.names[column]!r} holds infinity in row {chunk.start + row:,}. "
+                "Replace or remove it."
+            )
+
+    def pack_values(self, values: list[Floats], block: Block, first_dimension: int) -> bool:
+        """Put the columns' values in a block, in working units. Tells if any is infinite."""
         outputs, bounding = self.before_bounding(*values)
+        has_infinity = False
         for place, (output, dimension) in enumerate(zip(outputs, self.scaling, strict=True)):
-            has_infinity = pack_numbers(
+            has_infinity |= pack_numbers(
                 frozen(output, np.float64),
                 *bounding,
                 dimension.offset,
                 dimension.factor,
                 block,
-                slot.dimensions.start + place,
+                first_dimension + place,
             )
-            if has_infinity:
-                column, row = divmod(int(np.isinf(values).argmax()), chunk.n_rows)
-                raise ValueError(
-                    f"Column {self.names[column]!r} holds infinity in row {chunk.start + row:,}. "
-                    "Replace or remove it."
-                )
+        return has_infinity
 
     def bound_cells(self, stored: CellBounds) -> CellBounds:
         boxes = self.in_working_units(self.enclose(*stored.boxes))
@@ -130,6 +147,16 @@ class NumericFeature(Feature):
         if any(dimension.factor < 0 for dimension in self.scaling):
             raise ValueError("a scale or weight is negative or not finite")
         return self
+
+
+@lru_cache(REMEMBERED_TABLES)
+def every_working_value(feature: NumericFeature, narrowing: Narrowing, nullable: bool) -> list[Floats]:
+    """Give each dimension's value for each narrow integer, to the bit as for a row that holds its number."""
+    numbers = every_number(narrowing, nullable)
+    n_dimensions = len(feature.scaling)
+    block = Block.blank(len(numbers), n_dimensions, n_categories=0)
+    feature.pack_values([numbers], block, first_dimension=0)
+    return [block.numbers[:, dimension].flatten() for dimension in range(n_dimensions)]
 
 
 def scaling_from_json(saved: dict[str, Any]) -> tuple[Dimension, ...]:

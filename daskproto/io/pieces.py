@@ -12,7 +12,7 @@ from pandas.api.extensions import ExtensionArray
 from ..arrays import Array
 from ..table.chunk import Columns
 from ..table.source import MemorySource
-from ..table.values import as_indices
+from ..table.values import as_nullable
 from .types import Types
 
 ArrowColumn: TypeAlias = pa.Array | pa.ChunkedArray
@@ -77,7 +77,7 @@ def categorical_to_arrow(values: pd.Categorical) -> pa.DictionaryArray:
     levels = in_one_array(to_arrow(categories.array))
     codes = values.codes
     has_missing = codes.min(initial=0) < 0
-    indices = as_indices(codes, codes >= 0) if has_missing else pa.array(codes)
+    indices = as_nullable(codes, codes >= 0) if has_missing else pa.array(codes)
     return pa.DictionaryArray.from_arrays(indices, levels, ordered=bool(values.ordered), safe=False)
 
 

@@ -80,7 +80,7 @@ class CountLevels:
             by_level[level] = by_level.get(level, 0) + count  # a dictionary may hold a value twice
         missing += by_level.pop(None, 0)
         # Parquet keeps no dictionary for integers, whose order is then their own.
-        ranked = self.column.ordered and pa.types.is_dictionary(chunk.columns[name].type)
+        ranked = self.column.ordered and pa.types.is_dictionary(chunk.arrays[name].type)
         return LevelCounts(missing=missing, by_level=by_level, ranked=ranked)
 
     def known(self) -> LevelCounts:

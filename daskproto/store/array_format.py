@@ -15,9 +15,9 @@ import numpy as np
 from numcodecs import Blosc, VLenUTF8
 
 from ..arrays import Array, allocate
+from ..table.narrowing import Narrowing
 from .layout import TEXT
 from .manifest import Json
-from .narrowing import Narrowing
 
 if TYPE_CHECKING:
     from zarr.abc.store import Store
@@ -154,13 +154,8 @@ class ArrayFormat:
                 dimension_names=self.axes,
             )
 
-    def encode(self, values: Array) -> Bytes | None:
-        """Give a chunk's bytes, without their checksum. Gives None if the narrowing cannot hold them."""
-        if self.narrowing:
-            narrowed = self.narrowing.encode(values)
-            if narrowed is None:
-                return None
-            values = narrowed
+    def encode(self, values: Array) -> Bytes:
+        """Give a chunk's bytes, without their checksum. Under a narrowing, `values` are its integers."""
         if len(values) < self.chunk_length:  # zarr pads the last chunk to the length of the others
             padded = np.zeros(self.chunk_shape, values.dtype)
             if self.dtype == TEXT:
@@ -177,7 +172,7 @@ class ArrayFormat:
         return values.reshape(-1).view(np.uint8)
 
     def decode(self, data: Bytes, number: int) -> Array:
-        """Give the values of the chunk of this `number`, without its padding."""
+        """Undo `encode` for the chunk of this `number`, and drop its padding."""
         if self.compressed:
             data = decompress(data)
         if self.dtype == TEXT:
@@ -185,5 +180,4 @@ class ArrayFormat:
         else:
             stored_dtype = self.narrowing.narrow if self.narrowing else self.dtype
             flat = data.view(stored_dtype.newbyteorder("<"))
-        values = flat.reshape(self.chunk_shape)[: self.shape[0] - number * self.chunk_length]
-        return self.narrowing.decode(values) if self.narrowing else values
+        return flat.reshape(self.chunk_shape)[: self.shape[0] - number * self.chunk_length]

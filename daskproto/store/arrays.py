@@ -94,7 +94,7 @@ class Arrays:
         (target / "zarr.json").write_text(json.dumps(metadata))
 
     def read(self, name: str, number: int) -> Array:
-        """Give the values of one chunk."""
+        """Give one chunk as it is kept: its values, or their narrow integers."""
         array_format = self.format(name)
         file = self.file_of(name, number)
         try:
@@ -140,12 +140,9 @@ class NewShards:
         self.scratch = scratch
         self._writers: dict[str, ShardWriter] = {}  # by the file that each will become
 
-    def write(self, name: str, number: int, values: Array) -> bool:
-        """Add a chunk to its shard. Gives False, and adds nothing, if the array is too narrow for it."""
+    def write(self, name: str, number: int, values: Array) -> None:
+        """Add a chunk to its shard, as `Arrays.read` will give it."""
         array_format = self.arrays.format(name)
-        data = array_format.encode(values)
-        if data is None:
-            return False
         file = self.arrays.file_of(name, number)
         if file not in self._writers:
             folder = self.scratch or Path(file).parent
@@ -154,8 +151,7 @@ class NewShards:
             self._writers[file] = ShardWriter(
                 folder / f"{uuid.uuid4().hex}.partial", array_format.shard_chunks
             )
-        self._writers[file].add(number, data)
-        return True
+        self._writers[file].add(number, array_format.encode(values))
 
     def publish(self) -> None:
         for file, writer in self._writers.items():

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from ..files.paths import is_local
 from ..table.chunk import Chunk
+from ..table.narrowing import decimals_of
 from ..table.runner import Runner
 from ..table.scheduling import require_visible
 from .arrays import Arrays
@@ -13,7 +14,6 @@ from .column_formats import wider_format
 from .index import StoredIndex
 from .layout import StoredColumn
 from .manifest import Manifest, write_attributes
-from .narrowing import decimals_of
 
 # The columns whose arrays could not hold some chunk, each with the decimals that such chunks have.
 Misfits = dict[str, int]
@@ -77,10 +77,13 @@ class ChunkWriter:
                 number = self.first_chunk + chunk.number
                 codes = {}  # which the index would otherwise work out again
                 for stored in self.columns:
-                    encoded = stored.encode(chunk)
+                    encoded = stored.encode_narrow(chunk, self.arrays.format(stored.array).narrowing)
+                    if encoded is None:
+                        values = stored.encode(chunk)[stored.array]
+                        misfits.append({stored.column.name: decimals_of(values)})
+                        continue
                     for name, values in encoded.items():
-                        if not of_columns.write(name, number, values):
-                            misfits.append({stored.column.name: decimals_of(values)})
+                        of_columns.write(name, number, values)
                     if stored.coded:
                         codes[stored.column.name] = encoded[stored.array]
                 if self.index:

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..table.chunk import Chunk
+from ..table.narrowing import Narrowing, decimals_of, narrowest
 from ..table.values import Kind
 from .array_format import ArrayFormat, compress
 from .layout import ROW_AXIS, StoredColumn
 from .manifest import Manifest
-from .narrowing import Narrowing, decimals_of, narrowest
 
 # Floats that do not narrow are compressed if that leaves less than this share of them. Measurements keep
 # about nine tenths, and decompressing them would take longer than reading what it saves.

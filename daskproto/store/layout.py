@@ -11,8 +11,10 @@ from numpy.typing import DTypeLike
 from ..arrays import Array, Integers, Mask, allocate
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
+from ..table.narrow_array import MOST_TABLED_BYTES, NarrowArray, ReadArray
+from ..table.narrowing import Narrowing
 from ..table.schema import Schema
-from ..table.values import Kind, as_indices, decoded, ticks_of
+from ..table.values import Kind, as_nullable, decoded, ticks_of
 
 INDEX_GROUP = "index"
 SAMPLE_GROUP = "_sample"  # no column's own name is used if it starts so
@@ -87,6 +89,26 @@ class StoredColumn:
             encoded[self.mask] = values.is_null().to_numpy(zero_copy_only=False)
         return encoded
 
+    def encode_narrow(self, chunk: Chunk, narrowing: Narrowing | None) -> dict[str, Array] | None:
+        """Do the same, under the narrowing of the column's array. Gives None if that cannot hold a value."""
+        encoded = self.encode(chunk)
+        if narrowing is None:
+            return encoded
+        integers = narrowing.encode(encoded[self.array])
+        return None if integers is None else encoded | {self.array: integers}
+
+    def decode_narrow(self, kept: Array, mask: Mask | None, narrowing: Narrowing | None) -> ReadArray:
+        """Undo `encode_narrow`, but leave integers of 8 or 16 bits as they are."""
+        if narrowing is None:
+            return self.decode(kept, mask)
+        # Gaps are about to take the highest integer, which a value of an appended row may have.
+        clashes = mask is not None and kept.max() == narrowing.highest
+        if kept.itemsize > MOST_TABLED_BYTES or clashes:
+            return self.decode(narrowing.decode(kept), mask)
+        if mask is not None:
+            kept = np.where(mask, kept.dtype.type(narrowing.highest), kept)
+        return NarrowArray(kept, narrowing, nullable=mask is not None)
+
     def decode(self, values: Array, mask: Mask | None) -> pa.Array:
         """Turn a chunk of the column's arrays back into the column."""
         column = self.column
@@ -126,7 +148,7 @@ class StoredColumn:
         else:
             places = self._place_of_code[codes]
             may_have_missing = True
-        indices = as_indices(places, places != n_levels) if may_have_missing else pa.array(places)
+        indices = as_nullable(places, places != n_levels) if may_have_missing else pa.array(places)
         return pa.DictionaryArray.from_arrays(indices, self._levels, ordered=self.column.ordered, safe=False)
 
     @cached_property

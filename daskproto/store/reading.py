@@ -24,6 +24,7 @@ from ..files.paths import (
 )
 from ..files.staging import recover
 from ..table.chunk import Columns
+from ..table.narrow_array import ReadArray, widened
 from ..table.source import FileSource
 from ..table.table import Table
 from .layout import INDEX_GROUP
@@ -126,20 +127,25 @@ class StoredTable:
         for number in range(first_chunk, stop_chunk):
             chunk_start = number * self.chunk_rows
             wanted = slice(max(start - chunk_start, 0), stop - chunk_start)
-            yield {name: self.read_column(name, number)[wanted] for name in names}
+            yield {name: self.read_narrow(name, number)[wanted] for name in names}
 
     def read_column(self, name: str, number: int) -> pa.Array:
         """Give a column's values in the chunk of this `number`."""
+        return widened(self.read_narrow(name, number))
+
+    def read_narrow(self, name: str, number: int) -> ReadArray:
+        """Do the same, but leave narrow numbers so."""
         stored = self.manifest.layout[name]
-        if self.arrays.format(stored.array).shape != (self.n_rows,):
+        array_format = self.arrays.format(stored.array)
+        if array_format.shape != (self.n_rows,):
             raise OSError(
                 f"The array {stored.array!r} in {self.path} was resized. "
                 "If rows were appended, open the store again; if not, ingest the table again."
             )
-        values = self.arrays.read(stored.array, number)
+        kept = self.arrays.read(stored.array, number)
         mask = self.arrays.read(stored.mask, number) if stored.mask else None
         try:
-            return stored.decode(values, mask)
+            return stored.decode_narrow(kept, mask, array_format.narrowing)
         except ValueError as error:
             raise OSError(f"Chunk {number} of {stored.array!r} in {self.path} is damaged: {error}") from None
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 from ..arrays import Floats, Integers
 from .casting import Inexact, conform
 from .chunk import Chunk, Columns
+from .narrow_array import ReadArray, join_arrays, widened
 from .scheduling import require_visible
 from .source import Piece, Source
-from .values import as_numbers, concatenate, value_type
+from .values import as_numbers, value_type
 from .weights import checked_weights
 
 Weights = Floats | str | None  # a weight for each row, or a column's name
@@ -36,12 +37,12 @@ class Conversions:
             steps[piece_name] = (*steps.get(piece_name, ()), convert)
         return Conversions(self.piece_names, steps)
 
-    def column(self, batch: Columns, name: str) -> pa.Array:
+    def column(self, batch: Columns, name: str) -> ReadArray:
         """Take one of the table's columns out of what a piece gave."""
         piece_name = self.piece_name(name)
         array = batch[piece_name]
         for convert in self.converters.get(piece_name, ()):
-            array = convert(conform(array, value_type(array.type)))
+            array = convert(conform(widened(array), value_type(array.type)))
         return array
 
 
@@ -118,9 +119,10 @@ class Reader:
         if reached != stop:
             raise OSError(f"The source changed while it was being read, near row {first_row + reached:,}.")
 
-    def _typed(self, batch: Columns, name: str) -> pa.Array:
+    def _typed(self, batch: Columns, name: str) -> ReadArray:
         try:
-            return conform(self.conversions.column(batch, name), self.types[name])
+            array = self.conversions.column(batch, name)
+            return array if array.type == self.types[name] else conform(widened(array), self.types[name])
         except Inexact as error:
             raise ValueError(
                 f"No one type holds the values of {name!r} from all parts of the table: {error}. "
@@ -128,11 +130,11 @@ class Reader:
             ) from None
 
     def _assemble(self, number: int, stop: int, batches: list[Columns]) -> Chunk:
-        columns = {name: concatenate([batch[name] for batch in batches]) for name in self.types}
+        arrays = {name: join_arrays([batch[name] for batch in batches]) for name in self.types}
         start = number * self.chunk_rows
         weights = None
         if isinstance(self.weights, str):
-            weights = checked_weights(as_numbers(columns[self.weights], self.weights), start)
+            weights = checked_weights(as_numbers(widened(arrays[self.weights]), self.weights), start)
         elif self.weights is not None:
             weights = self.weights[start:stop]
-        return Chunk(columns=columns, n_rows=stop - start, weights=weights, number=number, start=start)
+        return Chunk(arrays=arrays, n_rows=stop - start, weights=weights, number=number, start=start)

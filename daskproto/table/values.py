@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Floats, Integers, Mask, allocate
+from ..arrays import Array, Floats, Integers, Mask, allocate
 from ..errors import Message, Option
 
 # Items of a list that a message names. More would bury its advice.
@@ -173,11 +173,11 @@ def indices_of(array: pa.DictionaryArray) -> Integers:
     return result
 
 
-def as_indices(codes: Integers, known: Mask) -> pa.Array:
-    """Give codes as they are, but null where they are not `known`. `pa.array` would take a bit at a time."""
+def as_nullable(values: Array, known: Mask) -> pa.Array:
+    """Give numbers as they are, but null where not `known`. `pa.array` would take a bit at a time."""
     validity = pa.py_buffer(np.packbits(known, bitorder="little"))
-    data = pa.py_buffer(np.ascontiguousarray(codes))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(codes.dtype), len(codes), [validity, data])
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
 
 
 def as_levels(array: pa.Array, name: str) -> tuple[Integers, pa.Array]:

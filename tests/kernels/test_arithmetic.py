@@ -11,7 +11,7 @@ from daskproto.solver.kernels.index import describe_cells
 from daskproto.solver.points import Points
 from daskproto.solver.seeding import coreset
 from daskproto.solver.totals import totals_of
-from daskproto.table.values import as_indices, indices_of
+from daskproto.table.values import as_nullable, indices_of
 
 LEVELS = 7
 
@@ -79,7 +79,7 @@ def test_compressing_is_arcsinh_at_any_size():
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint16, np.int32, np.int64])
 def test_null_indices_are_minus_one_in_any_slice(dtype):
     codes = np.random.default_rng(0).integers(0, 4, 100).astype(dtype)
-    array = pa.DictionaryArray.from_arrays(as_indices(codes, codes != 3), ["a", "b", "c"])
+    array = pa.DictionaryArray.from_arrays(as_nullable(codes, codes != 3), ["a", "b", "c"])
     expected = np.where(codes == 3, -1, codes.astype(int))
     for rows in slice(None), slice(3, 50), slice(13, None), slice(7, 7):
         assert indices_of(array[rows]).tolist() == expected[rows].tolist()

@@ -13,8 +13,8 @@ import zarr
 from distributed import Client, LocalCluster
 
 import daskproto as dp
-from daskproto.store.narrowing import decimals_of, narrowest
 from daskproto.store.shards import default_shard_chunks
+from daskproto.table.narrowing import decimals_of, narrowest
 from daskproto.table.sample import sample_rows
 from tests.tables import ROOT, assert_same_model, blobs, places
 

@@ -1,0 +1,104 @@
+"""A column of numbers that stays narrow on its way from a store to the kernels.
+
+Integers of 8 or 16 bits have few values. Whatever is to be done to each row is done once to each of those,
+and the rows then take their results from that table.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import Floats, Integers, allocate, frozen
+from ..solver.kernels.narrow import look_up
+from .narrowing import Narrowing
+from .values import as_nullable, concatenate
+
+MOST_TABLED_BYTES = 2  # wider integers have more values than a chunk has rows
+REMEMBERED_TABLES = 128  # of up to 512 kB each; few tables have more columns of 16 bits
+
+
+@dataclass(frozen=True, eq=False)
+class NarrowArray:
+    integers: Integers  # (rows,), of at most MOST_TABLED_BYTES each
+    narrowing: Narrowing
+    nullable: bool  # whether the highest integer is a null; otherwise it is NaN, or just another integer
+
+    def __len__(self) -> int:
+        return len(self.integers)
+
+    def __getitem__(self, rows: slice | Integers) -> "NarrowArray":
+        return replace(self, integers=self.integers[rows])
+
+    @property
+    def type(self) -> pa.DataType:
+        return pa.from_numpy_dtype(self.narrowing.wide)
+
+    @property
+    def data(self) -> Integers:
+        """The integers' bytes, as kernels take them."""
+        return frozen(self.integers, self.integers.dtype).view(np.uint8)
+
+    def widened(self) -> pa.Array:
+        values = self.narrowing.decode(self.integers)
+        if self.nullable:
+            return as_nullable(values, self.integers != self.narrowing.highest)
+        return pa.array(values)
+
+    def numbers(self) -> Floats:
+        """Give float64, with NaN for missing."""
+        numbers = allocate((len(self),), float)
+        look_up(self.data, every_number(self.narrowing, self.nullable), numbers)
+        return numbers
+
+
+@lru_cache(REMEMBERED_TABLES)
+def every_number(narrowing: Narrowing, nullable: bool) -> Floats:
+    """Give the number that each narrow integer stands for, in the order of their bits."""
+    n_bytes = narrowing.narrow.itemsize
+    integers = np.arange(2 ** (8 * n_bytes), dtype=f"u{n_bytes}").view(narrowing.narrow)
+    numbers = narrowing.decode(integers).astype(float)
+    if nullable:
+        numbers[integers == narrowing.highest] = np.nan
+    return frozen(numbers, float)
+
+
+ReadArray: TypeAlias = pa.Array | NarrowArray  # a column as a piece gives it
+
+
+def widened(array: ReadArray) -> pa.Array:
+    return array.widened() if isinstance(array, NarrowArray) else array
+
+
+def join_arrays(arrays: Sequence[ReadArray]) -> ReadArray:
+    """Join the parts of a column, which stays narrow if all are narrow in the same way."""
+    first = arrays[0]
+    if len(arrays) == 1:
+        return first
+    narrow = [array for array in arrays if isinstance(array, NarrowArray)]
+    ways = {(array.narrowing, array.nullable) for array in narrow}
+    if len(narrow) == len(arrays) and len(ways) == 1:
+        return replace(narrow[0], integers=np.concatenate([array.integers for array in narrow]))
+    return concatenate([widened(array) for array in arrays])
+
+
+class WidenedColumns(Mapping[str, pa.Array]):
+    """Columns as Arrow arrays, for code that has no use for a narrow one. Each is widened when asked for."""
+
+    def __init__(self, arrays: Mapping[str, ReadArray]) -> None:
+        self._arrays = arrays
+
+    def __getitem__(self, name: str) -> pa.Array:
+        return widened(self._arrays[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._arrays
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
