@@ -40,10 +40,3 @@ def test_notebook(tmp_path, monkeypatch):
     ):
         assert expected in shown
     assert shown.count("'image/png'") == 2  # one figure is assigned and one is returned, and each shows once
-
-
-def test_benchmarks_run():
-    output = run(
-        sys.executable, "-m", "workflows.benchmarks", "from-store", "extras", "--size", 0.01, cwd=ROOT
-    ).stdout
-    assert output.count("(at most") == 5

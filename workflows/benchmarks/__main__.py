@@ -1,26 +1,30 @@
 """Run benchmarks by name: python -m workflows.benchmarks quality --data FOLDER"""
 
 import argparse
-import logging
-import warnings
 from pathlib import Path
 
 from . import (
     cycle,
     defaults,
+    frames,
     ingest,
     interfaces,
     lakes,
     methods,
     papers,
+    plans,
     quality,
     scale,
     segments,
+    spark,
     speed,
     stores,
 )
+from .measuring import quieten
 
 MODULES = (
+    frames,
+    spark,
     speed,
     defaults,
     segments,
@@ -32,6 +36,7 @@ MODULES = (
     interfaces,
     cycle,
     stores,
+    plans,
     lakes,
 )
 BENCHMARKS = {
@@ -52,9 +57,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    # Notices and warnings, ours and the peers', would bury the results.
-    logging.getLogger("daskproto").setLevel(logging.ERROR)
-    warnings.simplefilter("ignore")
+    quieten()
     for name in options.names:
         benchmark = BENCHMARKS[name]
         print(f"\n## {name}: {benchmark.__doc__}\n")

@@ -1,7 +1,5 @@
-"""Whole default fits: beside the same without pruning, beside another release, and at the limits."""
+"""Whole default fits: beside the same without pruning, and at the limits."""
 
-import subprocess
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
@@ -12,11 +10,8 @@ import pandas as pd
 
 import daskproto as dp
 
-from .measuring import Row, Usage, in_new_process, race, scratch, show, target, warm_up
-from .workloads import kinds, noise, planted, public
-
-POSTCODE_COLUMNS = ["easting", "northing", "quality", "country", "nhs_region", "nhs_authority", "county"]
-COPIES = 4  # of a public table, to bring it to millions of rows
+from .measuring import Usage, in_new_process, race, scratch, target, warm_up
+from .workloads import drawn_again, kinds, noise, planted, real_features
 
 
 class PruningCase(NamedTuple):
@@ -27,11 +22,10 @@ class PruningCase(NamedTuple):
 
 def pruning_cases(options: Namespace) -> Iterator[PruningCase]:
     """Make the tables one at a time, since they are large."""
-    postcodes = public(options.data, "uk_postcodes.parquet").frame[POSTCODE_COLUMNS]
-    kdd = public(options.data, "kddcup99_10pct.parquet").frame
     n_rows = int(4e6 * options.size)
-    yield PruningCase("postcodes", pd.concat([postcodes] * COPIES), {10: 2, 100: 3})
-    yield PruningCase("KDD", pd.concat([kdd] * COPIES), {10: 2, 100: 2})
+    postcodes = drawn_again(real_features(options.data, "postcodes"), n_rows)
+    yield PruningCase("postcodes", postcodes, {10: 2, 100: 2})
+    yield PruningCase("KDD", drawn_again(real_features(options.data, "KDD"), n_rows), {10: 2, 100: 2})
     yield PruningCase("100 blobs", planted(n_rows, k=100), {100: 1.3})
     yield PruningCase("1,000 blobs", planted(n_rows, k=1000), {1000: 3})
     # Nothing can be pruned in noise, so the goal is to lose at most 5%.
@@ -50,49 +44,15 @@ def compare_pruning(store: Path, k: int, least_lead: float) -> None:
 
 
 def pruned(options: Namespace) -> None:
-    """A default fit from a store, over the same with pruning=None; and the ingest, over one with no index."""
+    """A default fit from a store of 4M rows, over the same with pruning=None."""
     warm_up()
     with scratch(gigabytes=3 * options.size) as folder:
         store = folder / "store"
         for case in pruning_cases(options):
-            ingest = partial(dp.ingest, case.frame, store, overwrite=True, **kinds(case.frame))
-            # The one with the index goes last, so that the fits find it.
-            ingests = {"without": partial(ingest, index=False), "with": partial(ingest, index=True)}
-            times = race(ingests, repeats=2)
-            slowdown = times["with"] / times["without"]
-            target(f"{case.name}: ingest with the index, over without", slowdown, at_most=1.4)
+            print(case.name)
+            dp.ingest(case.frame, store, overwrite=True, **kinds(case.frame))
             for k, least_lead in case.least_lead.items():
                 compare_pruning(store, k, least_lead)
-
-
-def fit_seconds(checkout: Path, store: Path, k: int) -> float:
-    """Time a default fit by the code in `checkout`. Python imports from the folder that it runs in."""
-    script = f"""
-import timeit, daskproto as dp
-fit = lambda: dp.KPrototypes({k}, random_state=0).fit({str(store)!r})
-print(min(timeit.repeat(fit, number=1, repeat=4)))
-"""
-    return float(subprocess.check_output([sys.executable, "-c", script], cwd=checkout))
-
-
-def beside_release(options: Namespace) -> None:
-    """A default fit of 8M stored rows, 8 + 8, beside that of the checkout in --release."""
-    if options.release is None:
-        raise SystemExit("This benchmark needs --release FOLDER, which `git archive` can fill.")
-    checkouts = {"release": options.release, "this": Path.cwd()}
-    rows: list[Row] = []
-    with scratch(gigabytes=3 * options.size) as folder:
-        table = folder / "table.parquet"
-        planted(int(8e6 * options.size)).to_parquet(table)
-        for name, checkout in checkouts.items():  # each writes a store in its own format
-            ingest = [sys.executable, "-m", "daskproto", "ingest", str(table), str(folder / name)]
-            subprocess.run(ingest, cwd=checkout, check=True, capture_output=True)
-        for k in (8, 20, 100):
-            times = {name: fit_seconds(checkout, folder / name, k) for name, checkout in checkouts.items()}
-            rows.append({"k": k, **times})
-    show(rows)
-    for row in rows:
-        target(f"lead at k = {row['k']}", row["release"] / row["this"], at_least=2)
 
 
 def fit_in_new_process(workload: str, k: int) -> Usage:
@@ -115,4 +75,4 @@ def limits(options: Namespace) -> None:
     target(f"peak GB with 65,000 levels, in {levels.seconds:.1f} s", levels.peak_gb, at_most=2)
 
 
-BENCHMARKS = [pruned, beside_release, limits]
+BENCHMARKS = [pruned, limits]

@@ -1,7 +1,7 @@
 """Files to stores."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,14 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+from scipy.stats import gmean
 
 import daskproto as dp
 
 from .measuring import Row, in_new_process, race, scratch, show, target, warm_up
 from .serving import serving_s3
-from .workloads import kinds, noise, write_parquet
-
-PANDAS_READERS = {"parquet": pd.read_parquet, "csv": pd.read_csv}
+from .workloads import PIECE_ROWS, REAL_TABLES, kinds, noise, real_table
 
 
 def rounded_noise(n_rows: int, seed: int = 0) -> pd.DataFrame:
@@ -26,43 +25,56 @@ def rounded_noise(n_rows: int, seed: int = 0) -> pd.DataFrame:
     return noise(n_rows, seed).round(4)
 
 
-def copy_as_csv(parquet: Path, csv: Path) -> None:
-    """Convert a file in bounded memory."""
-    unquoted = pa.csv.WriteOptions(quoting_style="none")
-    with (
-        pq.ParquetFile(parquet) as file,
-        pa.csv.CSVWriter(csv, file.schema_arrow, write_options=unquoted) as writer,
-    ):
-        for batch in file.iter_batches():
-            writer.write(batch)
+def noise_pieces(n_rows: int) -> Iterator[pd.DataFrame]:
+    for start in range(0, n_rows, PIECE_ROWS):
+        yield rounded_noise(min(PIECE_ROWS, n_rows - start), seed=start)
 
 
-def ingest(options: Namespace) -> None:
-    """Parquet and CSV of 10M rows, 5 + 5 columns, to a store with its index; then ten times the rows."""
+def write_csv_file(path: Path, pieces: Iterable[pd.DataFrame]) -> None:
+    """Write a table a piece at a time, without quotes. Arrow does so many times as fast as pandas."""
+    with path.open("wb") as file:
+        for piece in pieces:
+            style = pa.csv.WriteOptions(quoting_style="none", include_header=file.tell() == 0)
+            pa.csv.write_csv(pa.Table.from_pandas(piece, preserve_index=False), file, style)
+
+
+def beside_pandas(pieces: Iterable[pd.DataFrame], folder: Path) -> Row:
+    """Write a table as CSV, and time its ingest and pandas' reading of it."""
+    path = folder / "table.csv"
+    write_csv_file(path, pieces)
+    to_store = partial(dp.ingest, path, folder / "store", overwrite=True)
+    times = race({"ingest": to_store, "pandas": partial(pd.read_csv, path)}, repeats=2)
+    return {"MB": path.stat().st_size / 1e6, **times, "over pandas": times["ingest"] / times["pandas"]}
+
+
+def csv(options: Namespace) -> None:
+    """CSV to a store with its index, over pandas.read_csv: real tables of 4M rows, and 10M rows of 5 + 5."""
     warm_up()
-    fewer_rows = int(1e7 * options.size)
+    real = []
+    with scratch(gigabytes=4 * options.size) as folder:
+        for name in REAL_TABLES:
+            frame = real_table(options.data, name, int(4e6 * options.size))
+            real.append({"table": name} | beside_pandas([frame], folder))
+        random = {"table": "5 + 5 noise"} | beside_pandas(noise_pieces(int(1e7 * options.size)), folder)
+    show([*real, random])
+    target("real tables, geometric mean", gmean([row["over pandas"] for row in real]), at_most=2)
+    target("noise", random["over pandas"], at_most=2)
+
+
+def long_csv(options: Namespace) -> None:
+    """CSV of 10M rows and of 100M, 5 + 5 columns, to a store, each in a new process."""
+    warm_up()
     rows = []
-    with scratch(gigabytes=25 * options.size) as folder:
-        for n_rows in (fewer_rows, 10 * fewer_rows):
-            write_parquet(folder / "table.parquet", rounded_noise, n_rows)
-            copy_as_csv(folder / "table.parquet", folder / "table.csv")
-            for suffix, read in PANDAS_READERS.items():
-                path = str(folder / f"table.{suffix}")
-                store = str(folder / f"{suffix}.zarr")
-                row: Row = {"format": suffix, "rows": n_rows}
-                if n_rows == fewer_rows:  # pandas would have to hold the larger table in memory
-                    to_store = partial(dp.ingest, path, store, overwrite=True)
-                    row |= race({"ingest": to_store, "pandas": partial(read, path)})
-                usage = in_new_process(f"dp.ingest({path!r}, {store!r}, overwrite=True)")
-                rows.append(row | {"new process": usage.seconds, "peak GB": usage.peak_gb})
+    with scratch(gigabytes=20 * options.size) as folder:
+        path = folder / "table.csv"
+        for n_rows in (int(1e7 * options.size), int(1e8 * options.size)):
+            write_csv_file(path, noise_pieces(n_rows))
+            usage = in_new_process(f"dp.ingest({str(path)!r}, {str(folder / 'store')!r}, overwrite=True)")
+            rows.append({"rows": n_rows, "seconds": usage.seconds, "peak GB": usage.peak_gb})
     show(rows)
-    for suffix, goal in {"parquet": 5, "csv": 2}.items():
-        small, large = [row for row in rows if row["format"] == suffix]
-        time_growth = large["new process"] / small["new process"]
-        memory_growth = large["peak GB"] / small["peak GB"]
-        target(f"{suffix}, over pandas", small["ingest"] / small["pandas"], at_most=goal)
-        target(f"{suffix}, time at ten times the rows", time_growth, at_most=11)
-        target(f"{suffix}, memory at ten times the rows", memory_growth, at_most=1.3)
+    small, large = rows
+    target("time at ten times the rows", large["seconds"] / small["seconds"], at_most=11)
+    target("memory at ten times the rows", large["peak GB"] / small["peak GB"], at_most=1.3)
 
 
 class Format(NamedTuple):
@@ -154,4 +166,4 @@ def downloads(options: Namespace) -> None:
                 target(f"{len(names)} columns in groups of {group_rows:,} rows", excess, at_most=1.2)
 
 
-BENCHMARKS = [ingest, formats, downloads]
+BENCHMARKS = [csv, long_csv, formats, downloads]

@@ -1,8 +1,11 @@
 """Timing, peak memory, and tables of results."""
 
+import logging
+import os
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
+import psutil
 
 import daskproto as dp
 
@@ -37,9 +41,13 @@ def timed(work: Work) -> Timed:
     return Timed(time.perf_counter() - start, result)
 
 
-def best(work: Work, repeats: int = 3) -> float:
-    """Give the least seconds of several runs, since noise only ever adds to them."""
-    return min(timed(work).seconds for _ in range(repeats))
+def best(work: Work, repeats: int = 3, before: Work = lambda: None) -> float:
+    """Give the least seconds of several runs, since noise only ever adds to them. `before` is not timed."""
+    seconds = []
+    for _ in range(repeats):
+        before()
+        seconds.append(timed(work).seconds)
+    return min(seconds)
 
 
 def race(works: Mapping[Name, Work], repeats: int = 3) -> dict[Name, float]:
@@ -49,6 +57,33 @@ def race(works: Mapping[Name, Work], repeats: int = 3) -> dict[Name, float]:
         for name, work in works.items():
             times[name].append(timed(work).seconds)
     return {name: min(seconds) for name, seconds in times.items()}
+
+
+def bytes_read(work: Work) -> int:
+    """Count what the process asks for, whether the page cache or the disk gives it."""
+    process = psutil.Process()
+    before = process.io_counters().read_chars
+    work()
+    return process.io_counters().read_chars - before
+
+
+def files_under(path: Path) -> list[Path]:
+    """Give the files in a folder, at any depth, or the one file that `path` is."""
+    return [entry for entry in [path, *path.rglob("*")] if entry.is_file()]
+
+
+def drop_from_cache(path: Path) -> None:
+    """Have the next read of a file, or of a folder's files, go to the disk."""
+    for entry in files_under(path):
+        with entry.open("rb") as file:
+            os.fsync(file.fileno())  # only pages that are on the disk can be dropped
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def quieten() -> None:
+    """Hide notices and warnings, ours and the peers', which would bury the results."""
+    logging.getLogger("daskproto").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
 
 
 def warm_up() -> None:
@@ -66,7 +101,8 @@ def warm_up() -> None:
 def in_new_process(code: str, before: str = "") -> Usage:
     """Run Python code with `dp` imported. What runs `before` it counts in the peak, but is not timed."""
     script = f"""
-import time, daskproto as dp
+import logging, time, daskproto as dp
+logging.getLogger("daskproto").setLevel(logging.ERROR)
 dp.KPrototypes, dp.ingest  # imported on first use, which is not to be timed
 {before}
 start = time.perf_counter()
@@ -99,7 +135,7 @@ def rounded(number: float) -> str:
 def show(rows: list[Row]) -> pd.DataFrame:
     """Print results as a table, and give that table."""
     frame = pd.DataFrame(rows)
-    print(frame.to_string(index=False, na_rep="", float_format=rounded), end="\n\n")
+    print(frame.to_string(index=False, na_rep="", float_format=rounded), end="\n\n", flush=True)
     return frame
 
 

@@ -20,8 +20,8 @@ from daskproto.solver.pruning import Method, Pruning
 from daskproto.solver.rows import Rows
 from daskproto.table.runner import Runner
 
-from .measuring import Row, best, race, scratch, show, target, warm_up
-from .workloads import kinds, noise, planted, public, spatial
+from .measuring import Row, best, files_under, race, scratch, show, target, warm_up
+from .workloads import kinds, noise, planted, public, real_features, spatial
 
 METHODS = (None, "partial", "triangle", "grid", "bitmap", "auto")
 UNSCALED = {"scale": None, "gamma": 1}  # as in the papers
@@ -143,7 +143,7 @@ def triangle_sweeps(poker: pd.DataFrame) -> list[Row]:
 def index_bytes_a_row(frame: pd.DataFrame) -> float:
     with scratch(gigabytes=1) as folder:
         dp.ingest(frame, folder / "store")
-        files = [path for path in (folder / "store/index").rglob("*") if path.is_file()]
+        files = files_under(folder / "store/index")
         return sum(file.stat().st_size for file in files) / len(frame)
 
 
@@ -190,9 +190,8 @@ def spatial_tables(n_rows: int) -> dict[str, pd.DataFrame]:
 
 def compare_workloads(tables: dict[str, pd.DataFrame], postcodes: pd.DataFrame, n_rows: int) -> list[Row]:
     axes = ["easting", "northing"]
-    regions = postcodes[[*axes, "quality", "country", "nhs_region", "nhs_authority", "county"]]
     cases = [(name, frame, k, UNSCALED) for name, frame in tables.items() for k in (10, 100)]
-    cases += [("postcodes", regions, k, {"coordinates": axes}) for k in (10, 100)]
+    cases += [("postcodes", postcodes, k, {"coordinates": axes}) for k in (10, 100)]
     cases += [("2 + 16", spatial(n_rows, 16), 3, UNSCALED)]
     for name, frame in {"noise": noise(n_rows // 2), "blobs": planted(n_rows // 2)}.items():
         cases += [(name, frame, k, {}) for k in (10, 100)]
@@ -219,7 +218,7 @@ def papers(options: Namespace) -> None:
     warm_up()
     n_rows = int(1e6 * options.size)
     tables = spatial_tables(n_rows)
-    postcodes = public(options.data, "uk_postcodes.parquet")[0]
+    postcodes = real_features(options.data, "postcodes")
     results = show(compare_workloads(tables, postcodes, n_rows))
     sweeps = {varied: show(rows) for varied, rows in grid_sweeps(tables["local"]).items()}
     poker = show(triangle_sweeps(public(options.data, "poker_hand_train.parquet")[0]))

@@ -8,17 +8,9 @@ import pandas as pd
 import daskproto as dp
 
 from .measuring import Row, show, target, warm_up
-from .workloads import kinds, public
+from .workloads import REAL_TABLES, kinds, public
 
-TABLES = {
-    "flights": "nycflights13.parquet",
-    "KDD": "kddcup99_10pct.parquet",
-    "covertype": "covertype_sample.parquet",
-    "Poker": "poker_hand_train.parquet",
-    "postcodes": "uk_postcodes.parquet",
-    "adult": "adult.parquet",
-    "bank": "bank_additional_full.parquet",
-}
+TABLES = REAL_TABLES | {"Poker": "poker_hand_train.parquet", "bank": "bank_additional_full.parquet"}
 
 
 def least_lloyd_cost(frame: pd.DataFrame, k: int) -> float:

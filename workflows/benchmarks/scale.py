@@ -1,28 +1,42 @@
 """Tables larger than memory, and clusters."""
 
 import os
+import shutil
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from shutil import rmtree
 
-import dask.dataframe
+import pyarrow.parquet as pq
 from distributed import Client, LocalCluster
 
 import daskproto as dp
 
-from .measuring import best, in_new_process, scratch, show, target, timed, warm_up
-from .workloads import PIECE_ROWS, noise, write_parquet
+from .measuring import Row, best, drop_from_cache, in_new_process, scratch, show, target, warm_up
+from .workloads import flights
+
+FILE_ROWS = 10**7
+REHEARSAL_ROWS = 200_000  # enough for several chunks, so that the same code runs as on a long table
+# The calls from Parquet to labels, on the files in the folder `run`.
+STEPS = {
+    "ingest": "dp.ingest('{run}/lake', '{run}/store', overwrite=True)",
+    "fit": "dp.KPrototypes(20, random_state=0).fit('{run}/store').save('{run}/model.json')",
+    "labels": "dp.load_model('{run}/model.json').write_labels('{run}/store', '{run}/labels.parquet')",
+}
 
 
-def noise_store(path: Path, n_rows: int) -> str:
-    """Write a store of noise in bounded memory, and give its path."""
-    sizes = [min(PIECE_ROWS, n_rows - start) for start in range(0, n_rows, PIECE_ROWS)]
-    seeds = range(len(sizes))
-    frame = dask.dataframe.from_map(noise, sizes, seeds, meta=noise(0))
-    return dp.ingest(frame, path).path
+def write_flights(options: Namespace, path: Path, n_rows: int) -> Path:
+    flights(options.data, n_rows).to_parquet(path, index=False)
+    return path
+
+
+def fill_lake(lake: Path, part: Path, n_files: int) -> Path:
+    """Fill a folder with copies of one file. Links would come from the page cache, after the first."""
+    lake.mkdir(parents=True)
+    for number in range(n_files):
+        shutil.copyfile(part, lake / f"part-{number}.parquet")
+    return lake
 
 
 @contextmanager
@@ -44,54 +58,54 @@ def pinned_workers(count: int) -> Iterator[Client]:
         yield client
 
 
-def memory(options: Namespace) -> None:
-    """100M rows, 5 + 5 columns, from Parquet to labels and report on disk."""
-    warm_up()
-    with scratch(gigabytes=10 * options.size) as folder:
-        path = write_parquet(folder / "table.parquet", noise, int(1e8 * options.size))
-        arguments = ["cluster", str(path), "-k", "10", "-o", str(folder / "out")]
-        usage = in_new_process(f"assert main({arguments}) == 0", before="from daskproto.cli import main")
-    target(f"peak GB, in {usage.seconds:.0f} s", usage.peak_gb, at_most=1.5)
-
-
 def workers(options: Namespace) -> None:
-    """A fit of 100M stored rows at k = 10: on threads, and on one and two workers pinned to cores."""
+    """A fit of 50M stored flights at k = 20: on threads, and on one and two workers pinned to cores."""
     warm_up()
-    with scratch(gigabytes=6 * options.size) as folder:
-        store = noise_store(folder / "store", int(1e8 * options.size))
-        # Its chunks are so small that a pass over them measures only what Dask spends on a task.
-        tiny = dp.ingest(noise(64_000), folder / "tiny", chunk_rows=64, index=False)
-        fit = partial(dp.KPrototypes(10, random_state=0).fit, store)
+    with scratch(gigabytes=3 * options.size) as folder:
+        part = write_flights(options, folder / "part.parquet", int(FILE_ROWS * options.size))
+        store = dp.ingest(fill_lake(folder / "lake", part, n_files=5), folder / "store")
+        fit = partial(dp.KPrototypes(20, random_state=0).fit, store)
         times = {"threads": best(fit, repeats=2)}
         for count in (1, 2):
             with pinned_workers(count):
                 times[f"{count} workers"] = best(fit, repeats=2)
-                model = dp.KPrototypes(2, refine=0).fit(noise(1000))
-                pass_seconds = timed(partial(model.score, tiny)).seconds
-                times["ms a task"] = 1e3 * pass_seconds / tiny.n_chunks
     show([times])
     target("two workers over one", times["1 workers"] / times["2 workers"], at_least=1.7)
     target("a local cluster over threads", times["2 workers"] / times["threads"], at_most=1.3)
 
 
-def largest(options: Namespace) -> None:
-    """The one-pass paper's largest run: 400M stored rows, 5 + 5 columns, k = 100; and a tenth of it."""
-    warm_up()
+def run_steps(folder: Path, rehearsal: Path) -> list[Row]:
+    """Run each step in a new process, with none of its files in the page cache.
+
+    The process first runs the step on a small table. Else loading the code would count against fewer rows
+    in a short run than in a long one, and flatter the long one.
+    """
     rows = []
-    with scratch(gigabytes=22 * options.size) as folder:
-        for n_rows in (int(4e7 * options.size), int(4e8 * options.size)):
-            store = noise_store(folder / "store", n_rows)
-            usage = in_new_process(f"dp.KPrototypes(100, random_state=0).fit({store!r})")
-            chunks = dp.open_store(store).n_chunks
-            rows.append(
-                {"rows": n_rows, "chunks": chunks, "seconds": usage.seconds, "peak GB": usage.peak_gb}
-            )
-            rmtree(store)
-    show(rows)
-    tenth, whole = rows
-    target("seconds", whole["seconds"], at_most=75)
-    target("peak GB", whole["peak GB"], at_most=1.5)
-    target("peak over that of a tenth of the rows", whole["peak GB"] / tenth["peak GB"], at_most=1.1)
+    for step, code in STEPS.items():
+        drop_from_cache(folder)
+        usage = in_new_process(code.format(run=folder), before=code.format(run=rehearsal))
+        rows.append({"step": step, "seconds": usage.seconds, "peak GB": usage.peak_gb})
+    return rows
 
 
-BENCHMARKS = [memory, workers, largest]
+def billion(options: Namespace) -> None:
+    """100M flights and a billion, as copies of a file of 10M, from Parquet to a store, a fit and labels."""
+    nanoseconds = []
+    with scratch(gigabytes=45 * options.size) as folder:
+        few = write_flights(options, folder / "few.parquet", REHEARSAL_ROWS)
+        fill_lake(folder / "rehearsal/lake", few, n_files=1)
+        part = write_flights(options, folder / "part.parquet", int(FILE_ROWS * options.size))
+        run = folder / "run"
+        for n_files in (10, 100):
+            fill_lake(run / "lake", part, n_files)
+            steps = run_steps(run, folder / "rehearsal")
+            n_rows = pq.read_metadata(run / "labels.parquet").num_rows
+            results = show([{"rows": n_rows} | step for step in steps])
+            nanoseconds.append(1e9 * results["seconds"].sum() / n_rows)
+            shutil.rmtree(run)
+    shorter, longer = nanoseconds
+    target("peak GB of the longer run", results["peak GB"].max(), at_most=1)
+    target(f"its {longer:.0f} ns a row, over the shorter run's", longer / shorter, at_most=1.25)
+
+
+BENCHMARKS = [workers, billion]

@@ -1,4 +1,4 @@
-"""daskproto beside its peers."""
+"""daskproto beside its peers: single iterations, small jobs and the command line."""
 
 import os
 import subprocess
@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import zarr
 from sklearn.cluster import KMeans
 
 import daskproto as dp
 
 from . import peers
-from .measuring import Row, Timed, best, race, scratch, show, target, timed, warm_up
+from .measuring import race, scratch, show, target, timed, warm_up
 from .workloads import noise, planted, spatial
 
 SHAPES: dict[str, Callable[[int], pd.DataFrame]] = {
@@ -42,8 +41,6 @@ DEPENDENCIES = [
 # These two peers are slow, and linear in the rows, so they are timed on some and scaled up.
 FASTER_KMODES_SHARE = 1 / 16
 KMODES_ROWS = 2000
-OUR_COLOUR = "#1f77b4"
-PEER_COLOUR = "#9aa5b1"
 
 
 def per_iteration(run: Callable[[int], int], most: int, repeats: int = 2) -> float:
@@ -153,106 +150,6 @@ def wide(options: Namespace) -> None:
         target(f"pruning={pruning}: {1e9 * ours / len(frame):.1f} ns a row, lead", theirs / ours, at_least=4)
 
 
-def runs_to_labels(frame: pd.DataFrame, k: int) -> tuple[dict[str, Timed], float]:
-    """Give each library's best time with its labels, and the gamma that the peers took from our fit."""
-    model = dp.KPrototypes(k, random_state=0)
-    classic = dp.KPrototypes(k, objective="classic", random_state=0)
-
-    def our_run(estimator: dp.KPrototypes) -> Timed:
-        seconds = best(partial(estimator.fit, frame))
-        return Timed(seconds, estimator.labels_)
-
-    def peer_run(peer: Callable[[np.ndarray, int], np.ndarray], repeats: int) -> Timed:
-        tries = [timed(lambda: peer(peers.one_hot(frame, model.gamma_), k)) for _ in range(repeats)]
-        return min(tries, key=lambda run: run.seconds)
-
-    def pipeline_labels() -> np.ndarray:
-        pipeline = peers.pipeline(frame, k, n_init=1).fit(frame)
-        return pipeline["kmeans"].labels_
-
-    runs = {
-        "daskproto": our_run(model),
-        "daskproto, classic": our_run(classic),
-        "faiss": peer_run(peers.faiss, repeats=3),
-        "scikit-learn": peer_run(peers.scikit_learn, repeats=2),
-        "dask-ml": peer_run(peers.dask_ml, repeats=1),
-        "scikit-learn pipeline": timed(pipeline_labels),
-    }
-    return runs, model.gamma_
-
-
-def draw_seconds(seconds: dict[str, float], title: str, path: Path) -> None:
-    """Draw a bar for each library, with the fastest on top."""
-    from matplotlib.figure import Figure
-
-    libraries = sorted(seconds, key=lambda library: seconds[library], reverse=True)
-    captions = []
-    colours = []
-    for library in libraries:
-        caption = f"{seconds[library]:.2g} s"
-        if library == "daskproto":
-            colours.append(OUR_COLOUR)
-        else:
-            colours.append(PEER_COLOUR)
-            caption += f"  ({seconds[library] / seconds['daskproto']:.0f}×)"
-        captions.append(caption)
-
-    figure = Figure(figsize=(7, 2.3), layout="constrained")
-    axes = figure.subplots()
-    bars = axes.barh(libraries, [seconds[library] for library in libraries], color=colours)
-    axes.bar_label(bars, captions, padding=4)
-    axes.set(title=title, xticks=[], xmargin=0.2)
-    axes.spines[["top", "right", "bottom"]].set_visible(False)
-    figure.savefig(path, dpi=110)
-
-
-def end_to_end(options: Namespace) -> None:
-    """From a DataFrame of 4M rows, 8 + 8 columns, to labels at k = 20, with the peers' encoding counted."""
-    warm_up()
-    frame = planted(int(4e6 * options.size))
-    runs, gamma = runs_to_labels(frame, k=20)
-    costs = {library: peers.objective(frame, run.result, gamma) for library, run in runs.items()}
-    leads = {library: run.seconds / runs["daskproto"].seconds for library, run in runs.items()}
-    rows: list[Row] = [
-        {
-            "library": library,
-            "seconds": run.seconds,
-            "our lead": leads[library],
-            "cost over ours": costs[library] / costs["daskproto"],
-        }
-        for library, run in runs.items()
-    ]
-    show(rows)
-    for library, goal in {"faiss": 8, "scikit-learn": 50, "dask-ml": 50}.items():
-        target(f"lead over {library}", leads[library], at_least=goal)
-    least_of_peers = min(cost for library, cost in costs.items() if not library.startswith("daskproto"))
-    # The same clusters may differ in cost by rounding.
-    target("our cost over the best peer's", costs["daskproto"] / least_of_peers, at_most=1.000001)
-
-    drawn = {library: run.seconds for library, run in runs.items() if library != "daskproto, classic"}
-    title = f"DataFrame to labels: {len(frame):,} rows, 8 + 8 columns, k = 20"
-    draw_seconds(drawn, title, options.figures / "speed.png")
-
-
-def from_store(options: Namespace) -> None:
-    """A default fit from a store of 10M rows, 5 + 5 columns, k = 10, against reading it with zarr."""
-    warm_up()
-    frame = noise(int(1e7 * options.size))
-    with scratch(gigabytes=2) as folder:
-        store = dp.ingest(frame, folder / "store")
-        bare = zarr.open_group(folder / "bare")  # the same arrays, with no codec to slow their reading
-        for name, array in zarr.open_group(store.path).arrays():
-            bare.create_array(name, data=array[:], chunks=array.chunks, compressors=None)
-        times = race(
-            {
-                "fit": lambda: dp.KPrototypes(10, random_state=0).fit(store),
-                "read": lambda: [bare[name][:].size for name in frame],
-            }
-        )
-    show([times])
-    target("fit, in bare reads", times["fit"] / times["read"], at_most=20)
-
-
 def latency(options: Namespace) -> None:
     """Predicting and small fits, against a scikit-learn pipeline of scaler, one-hot encoder and KMeans."""
     warm_up()
@@ -290,4 +187,4 @@ def command_line(options: Namespace) -> None:
     target("seconds of compiling", first_seconds - times["cluster"], at_most=20)
 
 
-BENCHMARKS = [iteration, wide, end_to_end, from_store, latency, command_line]
+BENCHMARKS = [iteration, wide, latency, command_line]

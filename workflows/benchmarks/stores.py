@@ -5,97 +5,92 @@ import os
 import subprocess
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 from scipy.stats import gmean
 
-from daskproto.solver.kernels.index import Index
-from daskproto.store.writing import shard_chunks_for
-from daskproto.table.graph import reduction_graph
-from daskproto.table.schema import Schema
-from daskproto.table.source import Source
-from daskproto.table.table import Table
-from daskproto.table.tree import Gathering
+import daskproto as dp
 
-from .measuring import Row, scratch, show, target
-from .workloads import data_folder, noise
+from .measuring import scratch, show, target
+from .store_timings import SLOW_BYTES_A_SECOND
+from .workloads import REAL_TABLES, noise, real_table
 
-TABLES = {
-    "flights": "nycflights13.parquet",
-    "KDD": "kddcup99_10pct.parquet",
-    "adult": "adult.parquet",
-    "covertype": "covertype_sample.parquet",
-    "postcodes": "uk_postcodes.parquet",
-}
 RANDOM = "5 + 5 noise"  # in which no number narrows
-TIMINGS = Path(__file__).with_name("store_timings.py")
+THIS_CHECKOUT = Path(dp.__file__).parents[1]
+TIMED = ["fit", "cold fit", "slow fit", "ingest", "cold ingest", "results", "cold results"]
 
 
-def long_tables(folder: Path, n_rows: int) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Give each public table with its rows drawn again to one length."""
-    for name, file in TABLES.items():
-        # An identifier that is drawn again would be taken for a category of too many levels.
-        frame = pd.read_parquet(folder / file).drop(columns="postcode", errors="ignore")
-        yield name, frame.sample(n_rows, replace=True, random_state=0)
-    yield RANDOM, noise(n_rows)
+def figures_of(checkout: Path, table: Path) -> dict[str, float]:
+    """Measure the code in `checkout`, in a process of its own."""
+    arguments = [table, table.with_name("work"), checkout]
+    # A checkout has its own `workflows`, so these benchmarks are imported from within ours.
+    output = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks.store_timings", *arguments],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | {"PYTHONPATH": str(checkout)},
+    )
+    return json.loads(output) | {"parquet": table.stat().st_size}
 
 
-def timings(checkout: Path, table: Path, store: Path) -> dict[str, float]:
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
-    return json.loads(subprocess.check_output([sys.executable, TIMINGS, table, store], env=environment))
-
-
-def compare(table: Path, release: Path) -> Row:
-    theirs = timings(release, table, table.with_name("theirs"))
-    ours = timings(Path.cwd(), table, table.with_name("ours"))
-    parquet = table.stat().st_size
-    return {
-        "size": ours["stored"] / parquet,
-        "its size": theirs["stored"] / parquet,
-        "read": ours["read"] / parquet,
-        "its read": theirs["read"] / parquet,
-        "fit s": ours["fit"],
-        "fit lead": theirs["fit"] / ours["fit"],
-        "cold lead": theirs["cold fit"] / ours["cold fit"],
-        "ingest s": ours["ingest"],
-        "ingest lead": theirs["ingest"] / ours["ingest"],
-        "index": ours["ingest"] / ours["ingest, no index"],
+def relative_bytes(figures: pd.DataFrame) -> pd.DataFrame:
+    seconds_on_link = figures["read"] / SLOW_BYTES_A_SECOND
+    columns = {
+        "store over Parquet": figures["stored"] / figures["parquet"],
+        "fit's reading over Parquet": figures["read"] / figures["parquet"],
+        "reads to labels": figures["reads to labels"],
+        "link's share of slow fit": seconds_on_link / figures["slow fit"],
+        "index over none": figures["ingest"] / figures["ingest, no index"],
     }
+    return pd.DataFrame(columns)
+
+
+def show_with_mean(title: str, by_table: pd.DataFrame) -> pd.Series:
+    """Print figures with their geometric mean over the real tables, and give that mean."""
+    mean = by_table.drop(index=RANDOM).apply(gmean)
+    rows = pd.concat([by_table, mean.to_frame("mean of the real").T])
+    show(rows.reset_index(names=title).to_dict("records"))
+    return mean
+
+
+def judge(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+    """Print the results and their targets, from each release's figures by table."""
+    our_bytes = relative_bytes(ours)
+    leads = theirs[TIMED] / ours[TIMED]
+    size = show_with_mean("ours", our_bytes)
+    show_with_mean("the release's", relative_bytes(theirs))
+    show_with_mean("our seconds", ours[TIMED])
+    lead = show_with_mean("our lead", leads)
+
+    target("the store with its index, over the Parquet", size["store over Parquet"], at_most=1.25)
+    target("bytes that a fit reads, over the Parquet's", size["fit's reading over Parquet"], at_most=2.5)
+    # A shard's list of its chunks is read with each of them, which adds a trifle.
+    most_reads = round(our_bytes["reads to labels"].max(), 2)
+    target("reads of a store from `daskproto cluster` to labels, at worst", most_reads, at_most=2)
+    target("lead of a fit from a cached store", lead["fit"], at_least=2)
+    target("lead of a fit at 200 MB/s", lead["slow fit"], at_least=6)
+    target("lead from Parquet to a store", lead["ingest"], at_least=2.5)
+    target("lead from Parquet to results", lead["results"], at_least=2)
+    for work in ("fit", "slow fit", "ingest", "results"):
+        target(f"lead on random floats, {work}", leads[work][RANDOM], at_least=1)
+    target("ingest with the index, over without", size["index over none"], at_most=1.15)
 
 
 def real_stores(options: Namespace) -> None:
-    """Ingest and fit real tables of 4M rows, beside the checkout in --release."""
+    """Real tables of 4M rows to stores, fits and results at k = 20, beside the checkout in --release."""
     if options.release is None:
         raise SystemExit("This benchmark needs --release FOLDER, which `git archive` can fill.")
-    rows = []
+    n_rows = int(4e6 * options.size)
+    ours = {}
+    theirs = {}
     with scratch(gigabytes=3 * options.size) as folder:
-        for name, frame in long_tables(data_folder(options.data), int(4e6 * options.size)):
-            frame.to_parquet(folder / "table.parquet", index=False)
-            rows.append({"table": name} | compare(folder / "table.parquet", options.release))
-    results = show(rows).set_index("table")
-
-    real = results.drop(index=RANDOM).apply(gmean)
-    target("the store with its index, over the Parquet", real["size"], at_most=1.25)
-    target("bytes that a fit reads, over the Parquet's", real["read"], at_most=2.5)
-    target("lead of a fit from a cached store", real["fit lead"], at_least=2)
-    target("lead of an ingest from Parquet", real["ingest lead"], at_least=2.5)
-    target("ingest with the index, over without", real["index"], at_most=1.15)
-    target("lead of a fit on random floats", results["fit lead"][RANDOM], at_least=1)
-    target("lead of an ingest of random floats", results["ingest lead"][RANDOM], at_least=1)
+        table = folder / "table.parquet"
+        for name in [*REAL_TABLES, RANDOM]:
+            frame = noise(n_rows) if name == RANDOM else real_table(options.data, name, n_rows)
+            frame.to_parquet(table, index=False)
+            theirs[name] = figures_of(options.release.resolve(), table)
+            ours[name] = figures_of(THIS_CHECKOUT, table)
+    judge(pd.DataFrame(ours).T, pd.DataFrame(theirs).T)
 
 
-def planned(options: Namespace) -> None:
-    """The files of a store of 10 billion rows and 100 columns, and the tasks of a pass over it."""
-    schema = Schema.of({f"x{place}": pa.float64() for place in range(100)})
-    table = Table(schema, Source(pieces=[None], lengths=[10**10]))  # its rows are never read
-    n_shards = -(-table.n_chunks // shard_chunks_for(table))
-    n_arrays = len(schema.columns) + len(Index._fields)
-    target("files", n_shards * n_arrays, at_most=500_000)
-    graph = reduction_graph(table, "map", list(schema.columns), Gathering(list), kept=None)
-    target("tasks a pass", len(graph.root.dask), at_most=20_000)
-
-
-BENCHMARKS = [real_stores, planned]
+BENCHMARKS = [real_stores]

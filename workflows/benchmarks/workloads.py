@@ -1,18 +1,24 @@
 """Seeded tables: the papers' workloads, planted clusters, and public data from a folder."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 PIECE_ROWS = 2**20  # of a table that is made a piece at a time, since it may not fit in memory
 OWN_LEVEL_SHARE = 0.7  # of a planted cluster's levels, which are its mode; the rest are drawn evenly
+REAL_TABLES = {
+    "flights": "nycflights13.parquet",
+    "KDD": "kddcup99_10pct.parquet",
+    "adult": "adult.parquet",
+    "covertype": "covertype_sample.parquet",
+    "postcodes": "uk_postcodes.parquet",
+}
+# The place, and the regions that have few enough levels for a peer to encode: 2 + 5 columns.
+POSTCODE_COLUMNS = ["easting", "northing", "quality", "country", "nhs_region", "nhs_authority", "county"]
 
 
 class Labelled(NamedTuple):
@@ -99,16 +105,6 @@ def many_levels(n_rows: int, levels: int) -> pd.DataFrame:
     return planted(n_rows, n_numbers=4, n_categories=0).assign(shop=pd.Categorical(codes))
 
 
-def write_parquet(path: Path, make: Callable[..., pd.DataFrame], n_rows: int) -> Path:
-    """Write a generated table in bounded memory, with its categories as plain text."""
-    schema = pa.Schema.from_pandas(make(1), preserve_index=False)
-    with pq.ParquetWriter(path, schema, store_schema=False) as writer:
-        for start in range(0, n_rows, PIECE_ROWS):
-            piece = make(min(PIECE_ROWS, n_rows - start), seed=start)
-            writer.write_table(pa.Table.from_pandas(piece, schema, preserve_index=False))
-    return path
-
-
 def public_roles(folder: Path | None) -> dict[str, Any]:
     """Give the numeric, categorical and label columns of each public table, by its file's name."""
     return json.loads((data_folder(folder) / "columns.json").read_text())
@@ -130,6 +126,29 @@ def public(folder: Path, name: str) -> Labelled:
     features = frame[list(types)].astype(types)
     classes = frame[roles["label"]] if roles["label"] else None
     return Labelled(features, classes)
+
+
+def drawn_again(frame: pd.DataFrame, n_rows: int) -> pd.DataFrame:
+    """Draw a table's rows at random to any length. Unlike copies of it, they have no order to profit from."""
+    return frame.sample(n_rows, replace=True, random_state=0, ignore_index=True)
+
+
+def real_table(folder: Path | None, name: str, n_rows: int) -> pd.DataFrame:
+    """Give one of REAL_TABLES with the columns and types of its file, and its rows drawn again."""
+    frame = pd.read_parquet(data_folder(folder) / REAL_TABLES[name])
+    # An identifier that is drawn again would be taken for a category of too many levels.
+    return drawn_again(frame.drop(columns="postcode", errors="ignore"), n_rows)
+
+
+def real_features(folder: Path | None, name: str) -> pd.DataFrame:
+    """Give the columns of one of REAL_TABLES that every library can cluster, typed by their roles."""
+    frame = public(data_folder(folder), REAL_TABLES[name]).frame
+    return frame[POSTCODE_COLUMNS] if name == "postcodes" else frame
+
+
+def flights(folder: Path | None, n_rows: int) -> pd.DataFrame:
+    """Give flights drawn again, in 16 columns: all but the flight's number, its plane and its timestamp."""
+    return real_table(folder, "flights", n_rows).drop(columns=["flight", "tailnum", "time_hour"])
 
 
 def kinds(frame: pd.DataFrame) -> dict[str, Any]:
