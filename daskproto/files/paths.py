@@ -24,6 +24,8 @@ ADDRESS = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+:[/\\]")
 LOCAL_PROTOCOL = re.compile(r"^(file|local):(//(localhost(?=/))?|(?=/))")
 # fsspec's caches, which go in front of an address.
 CACHES = re.compile(r"^((filecache|simplecache|blockcache|cached)::)+")
+# These have no folders, and show an upload only once it is whole. Any other, such as SFTP, has to rename.
+OBJECT_STORES = {"s3", "gs", "gcs", "abfs", "oss", "oci"}
 # What macOS and Windows add to any folder that they show.
 CLUTTER_NAMES = (".DS_Store", "Thumbs.db", "desktop.ini")
 # The entries of a FileInfo that change with the file. A disk has the time, and an object store the tag.
@@ -81,9 +83,17 @@ def filesystem(path: AnyPath, storage_options: StorageOptions = None) -> tuple[A
     return fs, within.rstrip("/")
 
 
+def protocols_of(fs: AbstractFileSystem) -> set[str]:
+    """Give the names that a file system goes by, such as s3 and s3a."""
+    return {fs.protocol} if isinstance(fs.protocol, str) else set(fs.protocol)
+
+
 def is_local(fs: AbstractFileSystem) -> bool:
-    protocols = [fs.protocol] if isinstance(fs.protocol, str) else fs.protocol
-    return "file" in protocols
+    return "file" in protocols_of(fs)
+
+
+def is_object_store(fs: AbstractFileSystem) -> bool:
+    return bool(protocols_of(fs) & OBJECT_STORES)
 
 
 def is_clutter(name: str) -> bool:

@@ -11,7 +11,6 @@ from ..io.opening import local_inputs, open_table
 from ..schema.choices import Choices
 from ..schema.repeats import announce_repeated_key
 from ..schema.roles import assign_roles
-from ..store.arrays import Arrays
 from ..store.manifest import IngestSettings
 from ..store.reindexing import reindex
 from ..store.target import building, check_target
@@ -115,7 +114,7 @@ def ingest(
         location=location,
     )
 
-    with building(fs, root) as workspace:
+    with building(address, storage_options, overwrite) as workspace:
         table = open_table(source, choices, read_options, workspace.scratch)
         refuse_source_within(table, root)
         if chunk_rows is not None:
@@ -132,10 +131,9 @@ def ingest(
             chunk_rows=chunk_rows,
             folding=bool(fold_levels),
         )
-        arrays = Arrays(fs, workspace.folder, storage_options)
-        write_store(runner, schema, arrays, indexed=index, settings=settings, batches=batches_of(table))
-        if is_local(fs):  # something may have been put there while the rows were written
-            check_target(fs, root, overwrite)
+        write_store(
+            runner, schema, workspace.arrays, indexed=index, settings=settings, batches=batches_of(table)
+        )
     return Store(address, storage_options)
 
 

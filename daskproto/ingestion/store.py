@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..files.paths import AnyPath, StorageOptions
 from ..store.reading import StoredTable
+from ..store.versions import StoreChanged
 from ..table.column import Column, Usage
 from ..table.values import printable
 from .exporting import as_dask_arrays, as_dask_dataframe
@@ -58,7 +59,8 @@ class Store(StoredTable):
         """Add rows with the same columns, and extend the index.
 
         The rows are all added or none is, and no stored value changes. A file that the store already holds
-        is refused. Whatever else had opened the store has to open it again.
+        is refused. Whatever else had opened the store has to open it again. On an object store too, only
+        the new rows and the last shard are written.
 
         Parameters
         ----------
@@ -160,7 +162,10 @@ class Store(StoredTable):
         '...brief.zarr: 344 rows in 4 chunks of 100; no index'
         """
         size = f"{self.n_rows:,} rows in {self.n_chunks:,} chunks of {self.chunk_rows:,}"
-        index = self.index
+        try:
+            index = self.index
+        except StoreChanged:
+            return f"{printable(self.path)}: {size} when it was opened; it has changed since"
         about_index = f"grid and bitmap index, {index['cell_rows']} rows to a cell" if index else "no index"
         return f"{printable(self.path)}: {size}; {about_index}"
 

@@ -1,7 +1,7 @@
 """Writing a store that has the rows of an old one, and more.
 
-The longer store is built out of links to the old one's whole shards. A column that the new rows outgrow is
-written again alone. Where they change a column's type or role, every column is.
+The longer store shares the old one's whole shards. A column that the new rows outgrow is written again
+alone. Where they change a column's type or role, every column is.
 """
 
 import logging
@@ -57,7 +57,7 @@ class Tail:
 
 
 def write_extended(store: StoredTable, added: Additions, arrays: Arrays, progress: bool) -> None:
-    """Write a store's rows and then the added ones into an empty folder on the same disk."""
+    """Write a store's rows and then the added ones into the empty folder that will take its place."""
     manifest = plan_extension(store, added, arrays, progress)
     if manifest is None:
         rewrite(store, added, arrays, progress)
@@ -207,7 +207,7 @@ def measure_additions(store: StoredTable, new: Table, progress: bool) -> tuple[S
 
 
 def extend(store: StoredTable, added: Additions, manifest: Manifest, arrays: Arrays, progress: bool) -> None:
-    """Link to the old store's whole shards, and write only the shards that have new rows."""
+    """Keep the old store's whole shards, and write only the shards that have new rows."""
     n_whole_shards = store.n_rows // (manifest.shard_chunks * manifest.chunk_rows)
     link_columns(store, manifest, arrays, n_whole_shards)
     index = StoredIndex.open(store)

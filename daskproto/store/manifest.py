@@ -8,6 +8,7 @@ from typing import Any
 from fsspec import AbstractFileSystem
 
 from ..features.kinds import schema_from_json
+from ..files.outputs import RemoteOutput
 from ..files.paths import is_local
 from ..files.staging import replacing
 from ..table.schema import Schema
@@ -118,14 +119,28 @@ def layout_from_json(saved: Json, schema: Schema) -> Layout:
     return layout
 
 
-def read_attributes(fs: AbstractFileSystem, path: str) -> Json | None:
-    """Give what daskproto keeps in a group's metadata, or None."""
+def read_metadata_text(fs: AbstractFileSystem, path: str, n_bytes: int | None = None) -> bytes | None:
+    """Give the zarr.json of a group or an array, or its first bytes, if it is there."""
     try:
-        return json.loads(fs.cat_file(f"{path}/zarr.json"))["attributes"][OWN_ATTRIBUTE]
-    except (FileNotFoundError, NotADirectoryError, KeyError, TypeError):
+        return fs.cat_file(f"{path}/zarr.json", end=n_bytes)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def parse_attributes(text: bytes | None, path: str) -> Json | None:
+    """Give what daskproto keeps in the metadata of the group at `path`, or None."""
+    if text is None:
+        return None
+    try:
+        return json.loads(text)["attributes"][OWN_ATTRIBUTE]
+    except (KeyError, TypeError):
         return None
     except ValueError:
         raise OSError(f"{path}/zarr.json is damaged.") from None
+
+
+def read_attributes(fs: AbstractFileSystem, path: str) -> Json | None:
+    return parse_attributes(read_metadata_text(fs, path), path)
 
 
 def write_attributes(fs: AbstractFileSystem, path: str, attributes: Json) -> None:
@@ -144,4 +159,4 @@ def write_file(fs: AbstractFileSystem, path: str, data: bytes) -> None:
         with replacing(path) as file:
             file.write_bytes(data)
     else:
-        fs.pipe_file(path, data)  # an object store shows an object only once it is whole
+        RemoteOutput(given=path, fs=fs, path=path, secrets=()).write_bytes(data)

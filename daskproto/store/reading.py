@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Self
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 
+from ..arrays import Array
 from ..files.paths import (
     AnyPath,
     StorageOptions,
@@ -27,9 +28,10 @@ from ..table.chunk import Columns
 from ..table.narrow_array import ReadArray, widened
 from ..table.source import FileSource
 from ..table.table import Table
-from .layout import INDEX_GROUP
-from .manifest import Json, Manifest, read_attributes
-from .sample import read_sample
+from .layout import INDEX_GROUP, StoredColumn
+from .manifest import Json, Manifest, parse_attributes, read_attributes, read_metadata_text
+from .sample import read_sample, sample_path
+from .versions import Version
 
 
 def present_id(fs: AbstractFileSystem, root: str) -> str | None:
@@ -70,16 +72,29 @@ class StoredTable:
         """Take the store as it is now, as after a write that was made through this object."""
         from .arrays import Arrays  # here, so that work on other sources does not wait for its codecs
 
-        saved = read_attributes(self.fs, self.root)
+        text = read_metadata_text(self.fs, self.root)
+        saved = parse_attributes(text, self.root)
         if saved is None and not info_of(self.fs, self.root):
             raise FileNotFoundError(f"{self.path} does not exist.")
-        if saved is None:
+        if text is None or saved is None:
             raise ValueError(f"{self.path} is not a daskproto store, or its ingest did not finish.")
         try:
             self.manifest = Manifest.from_json(saved)
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"The store {self.path} cannot be opened: {error}.") from None
-        self.arrays = Arrays(self.fs, self.root, self._storage_options)
+        self.version = Version(self.fs, self.root, self.path, text, saved)
+        if self.version.move and is_local(self.fs):
+            raise ValueError(
+                f"{self.path} is a copy of a store that was being replaced. Copy it again once that has "
+                "ended. If the writer was killed, first run `daskproto index` on the original."
+            )
+        self.arrays = Arrays(self.fs, self.root, self._storage_options, self.version)
+
+    def catch_up(self) -> None:
+        """Take the store as it is now, unless its rows have changed. Its index may have, or its files."""
+        if present_id(self.fs, self.root) != self.manifest.id:
+            raise self.version.changed()
+        self.reopen()
 
     def described_by(self, manifest: Manifest) -> Self:
         """Give a view of the same arrays under another manifest."""
@@ -102,13 +117,12 @@ class StoredTable:
     @property
     def index(self) -> Json | None:
         """The index's cell size and columns, if there is one."""
-        return read_attributes(self.fs, f"{self.root}/{INDEX_GROUP}")
+        with self.version.reading():
+            return read_attributes(self.fs, self.version.locate(f"{self.root}/{INDEX_GROUP}"))
 
     def table(self) -> Table:
         """Give the rows as a table, unless the store has been replaced or appended to since it was opened."""
         manifest = self.manifest
-        if present_id(self.fs, self.root) != manifest.id:
-            raise OSError(f"{self.path} has changed since it was opened. Open it again.")
         arrays = [stored.array for stored in manifest.layout.values()]
         source = StoreSource(
             pieces=[self],
@@ -118,7 +132,9 @@ class StoredTable:
             path=self.root if is_local(self.fs) else None,
             store=self,
         )
-        return Table(manifest.schema, source)
+        # The table takes its stamp of the files as it is made.
+        with self.version.reading():
+            return Table(manifest.schema, source)
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
         """Yield the columns of rows `start` to `stop`, a stored chunk at a time."""
@@ -127,33 +143,42 @@ class StoredTable:
         for number in range(first_chunk, stop_chunk):
             chunk_start = number * self.chunk_rows
             wanted = slice(max(start - chunk_start, 0), stop - chunk_start)
-            yield {name: self.read_narrow(name, number)[wanted] for name in names}
+            yield {name: values[wanted] for name, values in self.read_chunk(names, number).items()}
 
     def read_column(self, name: str, number: int) -> pa.Array:
         """Give a column's values in the chunk of this `number`."""
-        return widened(self.read_narrow(name, number))
+        return widened(self.read_chunk([name], number)[name])
 
-    def read_narrow(self, name: str, number: int) -> ReadArray:
-        """Do the same, but leave narrow numbers so."""
-        stored = self.manifest.layout[name]
-        array_format = self.arrays.format(stored.array)
-        if array_format.shape != (self.n_rows,):
-            raise OSError(
-                f"The array {stored.array!r} in {self.path} was resized. "
-                "If rows were appended, open the store again; if not, ingest the table again."
-            )
-        kept = self.arrays.read(stored.array, number)
-        mask = self.arrays.read(stored.mask, number) if stored.mask else None
+    def read_chunk(self, names: Sequence[str], number: int) -> dict[str, ReadArray]:
+        """Give some columns of a chunk, and leave narrow numbers so."""
+        columns = [self.manifest.layout[name] for name in names]
+        array_names = [name for stored in columns for name in (stored.array, stored.mask) if name]
+        # All is fetched first, so that one look at the store's version serves for the whole chunk.
+        with self.version.reading():
+            for stored in columns:
+                self._check_length(stored.array)
+            fetched = {name: self.arrays.fetch(name, number) for name in array_names}
+        return {stored.column.name: self._decode(stored, number, fetched) for stored in columns}
+
+    def _check_length(self, array: str) -> None:
+        if self.arrays.format(array).shape != (self.n_rows,):
+            raise OSError(f"The array {array!r} in {self.path} was resized. Ingest the table again.")
+
+    def _decode(self, stored: StoredColumn, number: int, fetched: Mapping[str, Array]) -> ReadArray:
+        kept = self.arrays.decode(stored.array, number, fetched[stored.array])
+        mask = self.arrays.decode(stored.mask, number, fetched[stored.mask]) if stored.mask else None
         try:
-            return stored.decode_narrow(kept, mask, array_format.narrowing)
+            return stored.decode_narrow(kept, mask, self.arrays.format(stored.array).narrowing)
         except ValueError as error:
             raise OSError(f"Chunk {number} of {stored.array!r} in {self.path} is damaged: {error}") from None
 
     def read_sample(self) -> Columns:
         """Give the columns of the sample that the store keeps; none, in format 1."""
-        if self.manifest.sample is None:
+        file = self.manifest.sample
+        if file is None:
             return {}
-        return read_sample(self.fs, self.root, self.manifest.sample)
+        with self.version.reading():
+            return read_sample(self.fs, self.version.locate(sample_path(self.root, file)), file)
 
     def count_blank_rows(self, names: Sequence[str]) -> float | None:
         """Give the number of rows with no value in these columns, if they are the ones that were counted."""

@@ -36,8 +36,7 @@ def write_sample(fs: AbstractFileSystem, root: str, sample: Chunk, schema: Schem
     return file
 
 
-def read_sample(fs: AbstractFileSystem, root: str, file: SampleFile) -> Columns:
-    path = sample_path(root, file)
+def read_sample(fs: AbstractFileSystem, path: str, file: SampleFile) -> Columns:
     data = fs.cat_file(path) if info_of(fs, path) else b""
     if google_crc32c.value(data) != file.checksum:
         raise OSError(f"{path} is missing or damaged. Rebuild it with `daskproto index`.")

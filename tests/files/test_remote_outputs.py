@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 import traceback
@@ -25,8 +26,8 @@ import daskproto as dp
 from daskproto.cli import main
 from daskproto.credentials import without_credentials
 from daskproto.files.outputs import output_at
-from daskproto.files.outputs.claims import Claim
 from daskproto.model.writing import LABEL_PARTS
+from tests.buckets import keys_under, left_by_a_kill, states_during
 from tests.tables import assert_same_model, blobs
 
 FRAME = blobs(300, missing=0.05)
@@ -177,7 +178,7 @@ def test_workers_need_no_shared_disk(s3, remote, model, monkeypatch):
             model.write_labels("s3://bucket/t.parquet", f"s3://bucket/{name}", **remote)
     parts = [f"parts/labels-0000000{number}.parquet" for number in range(3)]
     assert sorted(objects(s3)) == ["l.parquet", *parts, "t.parquet"]
-    assert "/bucket/.l.parquet.partial/2" in uploads
+    assert any(re.fullmatch(r"/bucket/\.l\.parquet\.partial/\w+/2", path) for path in uploads)
     for name in ("l.parquet", "parts/"):
         assert clusters_at(f"s3://bucket/{name}", remote) == model.labels_.tolist()
 
@@ -185,12 +186,11 @@ def test_workers_need_no_shared_disk(s3, remote, model, monkeypatch):
 @pytest.mark.parametrize(
     ("key", "message"),
     [
-        ("parts/labels-00000000.parquet", "already holds labels"),
         ("parts/notes.txt", "something other than labels"),
         ("parts", "something other than labels"),
     ],
 )
-def test_parts_replace_nothing_that_is_finished(s3, remote, model, key, message):
+def test_parts_replace_nothing_but_parts(s3, remote, model, key, message):
     s3.fs.pipe_file(f"bucket/{key}", b"old")
     with pytest.raises(FileExistsError, match=message):
         model.write_labels("never-opened.csv", "s3://bucket/parts/", **remote)
@@ -214,15 +214,58 @@ def test_some_parts_never_read_as_all(s3, remote, model):
     assert clusters_at("s3://bucket/parts/", remote) == model.labels_[:50].tolist()
 
 
-def test_a_writer_that_lost_its_folder_adds_nothing(s3):
+def test_a_writer_that_lost_its_lock_adds_nothing(s3):
     folder = output_at("s3://bucket/parts/", s3.options)
-    with (
-        pytest.raises(OSError, match="no longer names this run"),
-        folder.replacing_parts(LABEL_PARTS) as first,
-    ):
-        rival = Claim.take(folder / LABEL_PARTS.marker)
+    with pytest.raises(OSError, match="is gone"), folder.replacing_parts(LABEL_PARTS) as first:
+        (lock,) = [key for key in objects(s3) if "/lock-" in key]
+        s3.fs.rm_file(f"bucket/{lock}")
         (first / "labels-00000000.parquet").write_bytes(b"late")
-    assert objects(s3) == {f"parts/{LABEL_PARTS.marker}": rival.text}
+    assert list(objects(s3)) == [f"parts/{LABEL_PARTS.marker}"]
+
+
+def parts_at(address):
+    """Give the clusters that a reader of the folder gets, or None if it fails."""
+    try:
+        return clusters_at(address, {})
+    except pa.ArrowInvalid:
+        return None
+
+
+def test_parts_are_replaced_and_no_kill_leaves_a_mix(s3, remote, model):
+    def write(rows):
+        model.write_labels(rows, "s3://bucket/parts/", **remote)
+
+    old = model.labels_.tolist()
+    new = old[:99:-1]
+    write(FRAME)
+    old_keys = set(objects(s3))
+    states = states_during(s3, lambda: write(FRAME[:99:-1]))
+    assert old_keys.isdisjoint(states[-1])  # so a reader that listed the old parts finds no new one
+
+    seen = []
+    for state in states:
+        with left_by_a_kill(state) as bucket:
+            seen.append(parts_at(f"{bucket}/parts/"))
+            # Not even a pattern that enters hidden folders finds parts of both versions.
+            assert not [key for key in state if "/." in key and key.endswith(".parquet")]
+            model.write_labels(FRAME[:50], f"{bucket}/parts/")
+            assert parts_at(f"{bucket}/parts/") == old[:50]
+            (only_key,) = keys_under(bucket)
+            assert only_key not in old_keys
+    assert [clusters for clusters, _ in itertools.groupby(seen)] == [old, None, new]
+
+    s3.fs.get("bucket/parts", "copy", recursive=True)
+    model.write_labels(FRAME, "copy/")
+    assert clusters_at("copy", {}) == old
+
+
+def test_a_failed_run_leaves_the_old_parts(s3, remote, model):
+    model.write_labels(FRAME, "s3://bucket/parts/", **remote)
+    before = objects(s3)
+    fail_uploads(s3, "labels-000", allowed=2)
+    with dask.config.set(scheduler="synchronous"), pytest.raises(OSError, match="Could not write"):
+        model.write_labels(FRAME[::-1], "s3://bucket/parts/", **remote)
+    assert objects(s3) == before
 
 
 @pytest.mark.parametrize(
@@ -288,7 +331,7 @@ with (bucket / "parts").replacing_parts(kind) as parts, (bucket / "out").replaci
 """
 
 
-def test_results_are_written_once_and_never_mixed(s3, remote, model):
+def test_a_failed_run_leaves_the_results_as_they_were(s3, remote, model):
     s3.fs.pipe_file("bucket/out/notes.txt", b"mine")
     fail_uploads(s3, "model.json")
     with pytest.raises(OSError, match="Could not write s3://bucket/out/model.json"):
@@ -303,11 +346,37 @@ def test_results_are_written_once_and_never_mixed(s3, remote, model):
     assert_same_model(dp.load_model("s3://bucket/out/model.json", **remote), model)
     assert clusters_at("s3://bucket/out/labels.parquet", remote) == model.labels_.tolist()
 
-    with pytest.raises(FileExistsError, match="already holds labels.parquet, prototypes.csv"):
-        estimator().fit_write("never-opened.csv", "s3://bucket/out", **remote)
+    fail_uploads(s3, "model.json")
+    with pytest.raises(OSError, match="Could not write s3://bucket/out/model.json"):
+        estimator(2).fit_write(FRAME, "s3://bucket/out", **remote)
     with pytest.raises(ValueError, match="part of the input"):
         estimator().fit_write("s3://bucket/in", "s3://bucket/in/out", **remote)
     assert objects(s3) == before
+
+
+def test_results_are_replaced_and_no_kill_leaves_a_mix(s3, remote):
+    def results_in(state):
+        return {name: state[f"out/{name}"] for name in RESULTS if f"out/{name}" in state}
+
+    s3.fs.pipe_file("bucket/out/notes.txt", b"mine")
+    estimator(2).fit_write(FRAME, "s3://bucket/out", **remote)
+    states = states_during(s3, lambda: estimator(3).fit_write(FRAME, "s3://bucket/out", **remote))
+    old = results_in(states[0])
+    new = results_in(states[-1])
+    assert len(dp.load_model("s3://bucket/out/model.json", **remote).sizes_) == 3
+    assert sorted(new) == RESULTS
+
+    for state in states:
+        found = results_in(state)
+        assert found.items() <= old.items() or found.items() <= new.items()
+        assert "model.json" not in found or found in (old, new)
+        if found != old:  # the old ones go only once all the new ones are written
+            assert set(new.values()) <= set(state.values())
+        with left_by_a_kill(state) as bucket:
+            with output_at(f"{bucket}/out").replacing_files(RESULTS) as folder:
+                for name in RESULTS:
+                    (folder / name).write_bytes(b"next")
+            assert keys_under(f"{bucket}/out") == sorted([*RESULTS, "notes.txt"])
 
 
 def test_a_live_writer_keeps_others_out_and_a_killed_one_does_not(s3, remote, model):

@@ -3,7 +3,6 @@
 import gc
 import os
 import pickle
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ import zarr
 
 import daskproto as dp
 from daskproto.cli import main
+from daskproto.store.target import building
 from tests.tables import COMMAND, FLIGHTS, PENGUINS, blobs, run, wait_for
 
 
@@ -77,8 +77,8 @@ def test_a_second_writer_is_refused_and_the_first_finishes():
 
 
 def test_a_second_writer_is_refused_on_s3(s3):
-    s3.fs.pipe({"bucket/store/.unfinished": f"{socket.gethostname()} {os.getpid()}".encode()})
-    with pytest.raises(FileExistsError, match="is writing there"):
+    first = building("s3://bucket/store", s3.options, overwrite=False)
+    with first, pytest.raises(FileExistsError, match=f"Another process is writing .*: {os.getpid()} on"):
         dp.ingest(blobs(), "s3://bucket/store", storage_options=s3.options)
 
 

@@ -17,13 +17,13 @@ from tests.tables import COMMAND, FLIGHTS, assert_same_model, blobs, run, wait_f
 @pytest.fixture
 def reads(monkeypatch):
     """Count the real reads of each array's chunks."""
-    counts, read = Counter(), Arrays.read
+    counts, read = Counter(), Arrays.fetch
 
     def counted(self, name, chunk):
         counts.update([(name, chunk)])
         return read(self, name, chunk)
 
-    monkeypatch.setattr(Arrays, "read", counted)
+    monkeypatch.setattr(Arrays, "fetch", counted)
     return counts
 
 

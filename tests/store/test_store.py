@@ -216,9 +216,9 @@ def test_s3(s3):
         fit.labels_.compute().tolist()
         == local.predict("s3://bucket/table/*.parquet", **remote).compute().tolist()
     )
-    for target in ("store", "table"):
+    for target, overwrite in [("store", False), ("table", True)]:
         with pytest.raises(FileExistsError):
-            dp.ingest(frame, f"s3://bucket/{target}", overwrite=True, **remote)
+            dp.ingest(frame, f"s3://bucket/{target}", overwrite=overwrite, **remote)
     fs.rm("bucket/store/x0/c/1")
     with pytest.raises(OSError, match="Chunk 1 of 'x0'"):
         fit.fit(store)

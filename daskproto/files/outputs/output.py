@@ -15,11 +15,25 @@ import pyarrow as pa
 from ..paths import AnyPath
 
 UNFINISHED = ".partial"  # the suffix of a file that is being written
+PARTS_WORK = f".parts{UNFINISHED}"  # in a remote folder of parts, for the lock and the next version
+# Parts that replace remote ones end in a tag of this many digits, as in labels-00000000-9f3a61c2.parquet.
+TAG_DIGITS = 8
+TAG = re.compile(rf"-[0-9a-f]{{{TAG_DIGITS}}}(?=\.\w+$)")
 
 
 def hidden_name() -> str:
     """Give a new name for a file that is being written, which readers of its folder pass over."""
     return f".{uuid.uuid4().hex}{UNFINISHED}"
+
+
+def is_hidden_name(name: str) -> bool:
+    """Tell whether `hidden_name` gave this name."""
+    return bool(re.fullmatch(rf"\.[0-9a-f]{{32}}{re.escape(UNFINISHED)}", name))
+
+
+def tagged(name: str, run: str) -> str:
+    stem, suffix = os.path.splitext(name)
+    return f"{stem}-{run[:TAG_DIGITS]}{suffix}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +53,11 @@ class Parts:
                 f"{folder} holds something other than {self.contents}. Choose another folder."
             )
 
+    def is_part(self, name: str) -> bool:
+        return any(re.fullmatch(self.pattern, spelling) for spelling in (name, TAG.sub("", name)))
+
     def _owns(self, name: str) -> bool:
-        return name == self.marker or bool(re.fullmatch(self.pattern, name))
+        return self.is_part(name) or is_hidden_name(name) or name in (self.marker, PARTS_WORK)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -96,7 +113,8 @@ class Output(ABC):
     def check_parts(self, parts: Parts) -> None:  # noqa: B027
         """Raise if `replacing_parts` would."""
 
-    # Writing a result. If the block fails or is killed, any earlier version stays whole.
+    # Writing a result. If the block fails or is killed, any earlier version stays whole. Several remote files
+    # then change places one by one, and a kill in that short step leaves no version that passes for whole.
 
     @abstractmethod
     def replacing(self) -> AbstractContextManager[Path]:

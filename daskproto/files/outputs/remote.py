@@ -1,13 +1,13 @@
 """Outputs at an fsspec address, such as s3://lake/labels.parquet.
 
 An object store shows an object only once it is whole, so one file is replaced by uploading it. Several files
-cannot change at once. They are written under a `Claim`, and only where no finished version stands.
+cannot change at once. They are written under a `Claim`, as drafts.py describes.
 """
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, Self
@@ -18,16 +18,23 @@ from fsspec import AbstractFileSystem
 
 from ...credentials import secrets_in, without_credentials
 from ...errors import Message, Option
-from ..paths import AnyPath, StorageOptions, filesystem, info_of, is_clutter, without_cache
+from ..concurrency import concurrently
+from ..paths import (
+    AnyPath,
+    StorageOptions,
+    filesystem,
+    info_of,
+    is_clutter,
+    is_object_store,
+    protocols_of,
+    without_cache,
+)
 from ..scratch import new_scratch
-from .claims import Claim, refuse_live_writer
-from .output import UNFINISHED, Output, Parts, hidden_name
+from . import drafts
+from .claims import Claim, claiming, refuse_rivals
+from .output import PARTS_WORK, UNFINISHED, Output, Parts, hidden_name
 
-# These have no folders, and show an upload only once it is whole. Any other, such as SFTP, has to rename.
-OBJECT_STORES = {"s3", "gs", "gcs", "abfs", "oss", "oci"}
 READ_AHEAD = 2**16  # bytes, which hold a header or a footer; s3fs would fetch 50 MiB
-FILES_MARKER = ".results.unfinished"  # in a folder, while `replacing_files` writes there
-SCRATCH_MARKER = "lock"  # in a shared scratch folder
 
 
 def own_options(address: str, storage_options: StorageOptions) -> dict[str, Any]:
@@ -66,6 +73,7 @@ class RemoteOutput(Output):
     path: str  # within the file system
     secrets: tuple[str, ...]  # which no message may show
     claim: Claim | None = None  # on the folder that this is in, which has to hold for each upload
+    files_suffix: str = ""  # which the files in this folder have after the names that they go by
 
     @classmethod
     def at(cls, given: AnyPath, storage_options: StorageOptions) -> Self:
@@ -79,7 +87,8 @@ class RemoteOutput(Output):
         return cls(given=shown, fs=fs, path=path, secrets=secrets)
 
     def __truediv__(self, name: str) -> Self:
-        return replace(self, given=posixpath.join(str(self), name), path=f"{self.path}/{name}")
+        path = f"{self.path}/{name}{self.files_suffix}"
+        return replace(self, given=posixpath.join(str(self), name), path=path, files_suffix="")
 
     @property
     def suffix(self) -> str:
@@ -91,10 +100,7 @@ class RemoteOutput(Output):
 
     @property
     def protocols(self) -> set[str]:
-        """The names that the file system goes by, such as s3 and s3a."""
-        if isinstance(self.fs.protocol, str):
-            return {self.fs.protocol}
-        return set(self.fs.protocol)
+        return protocols_of(self.fs)
 
     # Reading
 
@@ -109,6 +115,13 @@ class RemoteOutput(Output):
         # Some tools mark a folder with an empty object of the folder's own name.
         names = [posixpath.basename(path) for path in paths if path != self.path]
         return [name for name in names if not is_clutter(name)]
+
+    def files(self) -> list[str]:
+        """Give every file under this folder, as its path within it."""
+        with self._requesting("list"):
+            self.fs.invalidate_cache()  # of the folders within, too
+            paths = self.fs.find(self.path)
+        return [path.removeprefix(f"{self.path}/") for path in paths if path != self.path]
 
     def read_bytes(self) -> bytes:
         with self._requesting("read"):
@@ -127,17 +140,16 @@ class RemoteOutput(Output):
         self._try_writing_in(posixpath.dirname(self.path))
 
     def check_folder(self) -> None:
+        self.refuse_file()
+        self._try_writing_in(self.path)
+
+    def refuse_file(self) -> None:
         if self.is_file():
             raise FileExistsError(f"{self} is a file. Give a folder.")
-        self._try_writing_in(self.path)
 
     def check_parts(self, parts: Parts) -> None:
         parts.refuse_others(self)
-        # Without the marker alone, the parts so far would read as a whole table.
-        refuse_live_writer(self, self / parts.marker, to_delete=self)
-        names = self.names()
-        if names and parts.marker not in names:
-            raise self._cannot_replace(parts.contents)
+        refuse_rivals(self, self / PARTS_WORK)
         self.check_folder()
 
     # Writing a result
@@ -150,41 +162,11 @@ class RemoteOutput(Output):
             with self._uploading() as destination:
                 self.fs.put_file(str(draft), destination)
 
-    @contextmanager
-    def replacing_parts(self, parts: Parts) -> Iterator[Output]:
-        self.check_parts(parts)
-        claim = Claim.take(self / parts.marker)
-        try:
-            self._delete_all(name for name in self.names() if name != parts.marker)
-            yield replace(self, claim=claim)
-        except BaseException:
-            # The marker stays, since a worker that is still running may yet add its part.
-            with suppress(OSError):
-                claim.give_up()
-            raise
-        claim.finish()
+    def replacing_parts(self, parts: Parts) -> AbstractContextManager[Output]:
+        return drafts.replacing_parts(self, parts)
 
-    @contextmanager
-    def replacing_files(self, names: Sequence[str]) -> Iterator[Output]:
-        self.check_folder()
-        marker = self / FILES_MARKER
-        refuse_live_writer(self, marker, to_delete=marker)
-        present = [name for name in names if (self / name).is_file()]
-        are_leftovers = marker.is_file() and names[-1] not in present
-        if present and not are_leftovers:
-            raise self._cannot_replace(", ".join(present))
-
-        claim = Claim.take(marker)
-        try:
-            self._delete_all(present)
-            yield replace(self, claim=claim)
-        except BaseException:
-            with suppress(OSError):
-                claim.check()  # or else the files are another run's
-                self._delete_all(reversed(names))
-                claim.finish()
-            raise
-        claim.finish()
+    def replacing_files(self, names: Sequence[str]) -> AbstractContextManager[Output]:
+        return drafts.replacing_files(self, names)
 
     # Writing on the way to a result
 
@@ -196,17 +178,10 @@ class RemoteOutput(Output):
             given=posixpath.join(posixpath.dirname(str(self)), name),
             path=posixpath.join(posixpath.dirname(self.path), name),
         )
-        marker = folder / SCRATCH_MARKER
-        refuse_live_writer(self, marker, to_delete=folder)
-        claim = Claim.take(marker)
-        try:
-            yield replace(folder, claim=claim)
-            claim.check()  # or else some of the pieces may have been another run's
-        finally:
-            with suppress(OSError):  # what stays is hidden, and the next run deletes it
-                claim.check()
-                folder._delete_all(name for name in folder.names() if name != SCRATCH_MARKER)
-                claim.finish()
+        with claiming(self, folder) as claim:
+            with drafts.drafting(folder, claim) as pieces:
+                yield pieces
+            drafts.tidy(claim)
 
     @contextmanager
     def creating(self) -> Iterator[pa.NativeFile]:
@@ -222,8 +197,52 @@ class RemoteOutput(Output):
         """Leave it to each upload, which makes its own folder where one is needed."""
 
     def delete(self) -> None:
-        with suppress(FileNotFoundError), self._requesting("delete"):
+        with suppress(FileNotFoundError), explaining("delete", self.given, self.secrets):
             self.fs.rm_file(self.path)
+
+    # Rearranging files
+
+    def for_each(self, request: Callable[[str], None], names: Sequence[str]) -> None:
+        """Make a request for each of some files, many at once where the file system allows it."""
+        concurrently(self.fs, request, names)
+
+    def copy_to(self, target: "RemoteOutput") -> None:
+        """Copy this file, so that it appears whole. An object store does so without a download."""
+        if is_object_store(self.fs):
+            with explaining("write", target.given, self.secrets):
+                self.fs.cp_file(self.path, target.path)
+            return
+        with target.replacing() as local, self._requesting("read"):
+            self.fs.get_file(self.path, str(local))
+
+    def hand_over(self, target: "RemoteOutput") -> None:
+        """Put this file at `target` by the cheapest means. It may stay here too."""
+        if is_object_store(self.fs):
+            self.copy_to(target)
+            return
+        with target._requesting("write"):
+            self.fs.mv(self.path, target.path)
+
+    def delete_all(self, names: Sequence[str]) -> None:
+        # One by one, since `fs.rm` would take a bracket in the path for a wildcard.
+        self.for_each(lambda name: (self / name).delete(), names)
+
+    def delete_tree(self, spare: Callable[[str], bool]) -> None:
+        """Delete the files under this folder, but for those that `spare` picks by their paths within it."""
+        self.delete_all([name for name in self.files() if not spare(name)])
+        if is_object_store(self.fs):
+            return
+        with self._requesting("list"):
+            entries = self.fs.find(self.path, withdirs=True, detail=True)
+        for path in sorted(entries, reverse=True):  # so a folder comes after those within it
+            name = path.removeprefix(f"{self.path}/")
+            if entries[path]["type"] == "directory" and path != self.path and not spare(name):
+                (self / name).remove_if_empty()
+
+    def remove_if_empty(self) -> None:
+        if not is_object_store(self.fs):  # which has no folders, and would take this for a bucket
+            with suppress(OSError):
+                self.fs.rmdir(self.path)
 
     # Requests
 
@@ -239,7 +258,7 @@ class RemoteOutput(Output):
         if self.claim:
             self.claim.check()
         with self._requesting("write"):
-            if self.protocols & OBJECT_STORES:  # where making a folder would make a misspelt bucket
+            if is_object_store(self.fs):  # where making a folder would make a misspelt bucket
                 yield self.path
                 return
             folder = posixpath.dirname(self.path)
@@ -262,13 +281,3 @@ class RemoteOutput(Output):
         probe = replace(self, path=posixpath.join(folder, hidden_name()))
         probe.write_bytes(b"")
         probe.delete()
-
-    def _delete_all(self, names: Iterable[str]) -> None:
-        for name in names:  # one by one, since `fs.rm` would take a bracket in the path for a wildcard
-            (self / name).delete()
-
-    def _cannot_replace(self, contents: str) -> FileExistsError:
-        return FileExistsError(
-            f"{self} already holds {contents}, and a remote folder's files cannot be replaced all at once. "
-            "Choose a new folder, or delete the old files first."
-        )
