@@ -12,6 +12,7 @@ from ...table.values import Kind, as_levels, decoded
 from .clues import N_KEPT_VALUES, Clue, Evidence, answer_clues, first_examples
 from .numbers import number_pattern, split_units
 from .plain import cast_plain
+from .repeats import encode_if_repeating
 from .spelling import ANSWER_LIST, BOOLEAN, COULD_BE_TYPED, LETTERED_CODE, as_mask, is_marker, matches
 from .times import DATE, DURATION, Dates
 
@@ -182,7 +183,9 @@ def survey(column: pa.Array) -> tuple[pa.Array, Evidence]:
     """Give a column of text in the form that is cheapest to keep, and its evidence."""
     if column.null_count == len(column):
         return pa.nulls(len(column)), Evidence()
-    if plain := cast_plain(column):
+    encoded = encode_if_repeating(column)
+    if plain := cast_plain(column, encoded):
         return plain
-    encoded = column.dictionary_encode()
+    if encoded is None:
+        encoded = column.dictionary_encode()
     return compact(encoded), examine(encoded)

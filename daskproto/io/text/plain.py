@@ -118,8 +118,31 @@ def evidence_of_cast(values: pa.Array, guess: Guess) -> Evidence:
     return evidence
 
 
-def cast_plain(column: pa.Array) -> tuple[pa.Array, Evidence] | None:
-    """Give a column of text as numbers or dates, with its evidence, or None if it is not plain."""
+def cast_as_guessed(texts: pa.Array, guess: Guess, first_values: list[str]) -> pa.Array | None:
+    """Cast a column or its distinct values, or give None if any of them belies the guess."""
+    if guess.kind is Kind.NUMBER and has_leading_zero(texts):
+        return None
+    if Clue.COMMA in guess.clues:
+        if not commas_are_decimal(texts, first_values):
+            return None
+        texts = pc.replace_substring(texts, ",", ".")
+        first_values = [text.replace(",", ".") for text in first_values]
+    if try_cast(pa.array(first_values), guess.type) is None:
+        return None
+
+    values = try_cast(texts, guess.type)
+    if values is None:  # most columns have no markers, so those are sought only now
+        values = try_cast(pc.if_else(is_marker(texts), None, texts), guess.type)
+    if values is None:
+        return None
+    return without_nan(values)
+
+
+def cast_plain(column: pa.Array, encoded: pa.DictionaryArray | None) -> tuple[pa.Array, Evidence] | None:
+    """Give a column of text as numbers or dates, with its evidence, or None if it is not plain.
+
+    `encoded` is the same column as a dictionary, if that is at hand. Each distinct value is then cast once.
+    """
     if pa.types.is_dictionary(column.type):
         return None
     trial = column[:N_TRIAL_VALUES].to_pylist()
@@ -128,20 +151,10 @@ def cast_plain(column: pa.Array) -> tuple[pa.Array, Evidence] | None:
         return None
 
     guess = guess_type(first_values)
-    if guess.kind is Kind.NUMBER and has_leading_zero(column):
-        return None
-    if Clue.COMMA in guess.clues:
-        if not commas_are_decimal(column, first_values):
-            return None
-        column = pc.replace_substring(column, ",", ".")
-        first_values = [text.replace(",", ".") for text in first_values]
-    if try_cast(pa.array(first_values), guess.type) is None:
-        return None
-
-    values = try_cast(column, guess.type)
-    if values is None:  # most columns have no markers, so those are sought only now
-        values = try_cast(pc.if_else(is_marker(column), None, column), guess.type)
+    texts = column if encoded is None else encoded.dictionary
+    values = cast_as_guessed(texts, guess, first_values)
     if values is None:
         return None
-    values = without_nan(values)
+    if encoded is not None:
+        values = pc.take(values, encoded.indices, boundscheck=False)
     return values, evidence_of_cast(values, guess)
