@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import lzma
 import pickle
 import random
 from datetime import UTC, date, datetime, timedelta
@@ -12,7 +13,7 @@ import pytest
 
 from daskproto.errors import Option, for_command_line
 from daskproto.io.opening import open_table
-from daskproto.io.text import splitting
+from daskproto.io.text import repeats, splitting
 from daskproto.schema.choices import Choices
 from daskproto.table.runner import Runner
 from daskproto.table.schema import Convention, Schema
@@ -362,3 +363,39 @@ def test_a_notice_carries_its_options(parse, caplog):
     parse(column(["2,1", "3"]))
     (record,) = caplog.records
     assert record.msg.options == [Option("decimal", ","), Option("categorical", ["x"])]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.xz"])
+@pytest.mark.parametrize("stray", [b"\xe9,a\n", b"\xc3,\xa9\n", b"a,\xc3\na,\xa9\n"])
+def test_a_stray_byte_far_down_is_named(read, monkeypatch, name, stray):
+    """The two halves of é are no letter if they lie in two fields."""
+    monkeypatch.setattr(splitting, "BATCH_BYTES", 8000)
+    rows = "Málaga,b\n".encode() * 3000
+    content = b"town,kind\n" + rows + stray + rows
+    with pytest.raises(ValueError, match=r"on line 3,002 of .* is not UTF-8"):
+        read(lzma.compress(content) if name.endswith("xz") else content, name=name)
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare", "expected"),
+    [
+        (["1", "-20", ""], "NA", [1, -20, None, None]),
+        (["1", "20"], "007", ["1", "20", "007"]),
+        (["1", "20"], "2.5", [1.0, 20.0, 2.5]),
+        (["1.5", "0.25"], "NaN", [1.5, 0.25, None]),
+        (["0,5", "1,25"], "1.000,5", [0.5, 1.25, 1000.5]),
+        (["2024-01-31"], "2024-02-29", [date(2024, 1, 31), date(2024, 2, 29)]),
+    ],
+)
+def test_one_rare_value_counts_in_a_long_column_of_repeats(read, usual, rare, expected):
+    values = usual * repeats.FEWEST_ROWS + [rare]
+    assert read(column(values))["x"].to_pylist() == expected[:-1] * repeats.FEWEST_ROWS + expected[-1:]
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-16", "cp1252"])
+def test_a_quoted_line_end_stays_whole_wherever_a_block_ends(read, monkeypatch, encoding):
+    values = ["é\r\nb", "c\r\n\nd", "e\r\r\nf"] * 20
+    content = column(values).replace('"\n', '"\r\n').removesuffix("\n").encode(encoding or "utf-8")
+    for block_bytes in range(40, 50):
+        monkeypatch.setattr(splitting, "BATCH_BYTES", block_bytes * splitting.MOST_BLOCKS)
+        assert read(content, encoding=encoding)["x"].to_pylist() == values

@@ -27,6 +27,7 @@ from ..footer_row import refuse_totals
 from ..headers import FileDialect, FileLayout, find_layout, locate
 from ..listing import File, partition_values
 from ..types import check_same_names
+from .blocks import checked_text
 from .clues import Evidence, add_evidence
 from .column_types import Spelling, Typing, decide
 from .evidence import compact, survey
@@ -156,7 +157,7 @@ class FileSpooler:
         batches = file.text.careful_batches(layout.body(), layout.names)
         return self.spool_batches(file, batches, f"{file.number}-careful")
 
-    def spool_batches(self, file: OpenedFile, batches: Iterator[pa.RecordBatch], prefix: str) -> SpooledRows:
+    def spool_batches(self, file: OpenedFile, batches: Iterator[pa.Table], prefix: str) -> SpooledRows:
         """Write batches to files whose names start with `prefix`, with only a few in memory at a time."""
         rows = SpooledRows([], {name: Evidence() for name in file.columns})
         pending: deque[Future[SpooledRows]] = deque()
@@ -170,13 +171,14 @@ class FileSpooler:
             rows.extend(future.result())
         return rows
 
-    def survey_and_write(self, file: OpenedFile, batch: pa.RecordBatch, path: Path) -> SpooledRows:
-        texts = dict(zip(file.layout.names, batch.columns, strict=True))
-        for name, value in file.partition.items():
-            texts[name] = pa.repeat(pa.scalar(value, pa.string()), len(batch))
+    def survey_and_write(self, file: OpenedFile, batch: pa.Table, path: Path) -> SpooledRows:
         columns = {}
         evidence = {}
-        for name, text in texts.items():
+        for name in file.columns:
+            if name in file.partition:
+                text = pa.repeat(pa.scalar(file.partition[name], pa.string()), len(batch))
+            else:
+                text = checked_text(batch[name])
             columns[name], evidence[name] = self.survey_column(name, text)
         return SpooledRows([spool_batch(path, columns)], evidence)
 

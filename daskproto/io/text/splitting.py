@@ -15,12 +15,18 @@ from fsspec import AbstractFileSystem
 from ...errors import Message, Option
 from ...table.values import excerpt
 from ..headers import Row
+from .blocks import BlockStream
 from .unpacking import unpacked
 
 # Of text in a batch: enough to hide the fixed cost of each column, and little for each thread to hold.
 BATCH_BYTES = 8 * 2**20
 # From this many columns on, that fixed cost would show, so a batch is twice as large.
 WIDE_TABLE_COLUMNS = 1000
+# Arrow splits a batch in blocks. It goes through a block once for each column, which takes up to a third less
+# time if the block stays in the cache.
+MOST_BLOCKS = 4
+# Each column of each block has a fixed cost too, so a wide table has fewer blocks.
+MOST_BLOCKS_TIMES_COLUMNS = 300
 # A rough size of a field, by which batches that are split line by line get about the same size.
 BYTES_A_FIELD = 8
 # Without a limit, one quote that is never closed would draw the rest of the file into memory.
@@ -141,21 +147,30 @@ class TextFile:
         if held:
             raise ValueError(f"The row on {self.place(first_line)} opens a quote that is never closed.")
 
-    def quick_batches(self, first_line: int, names: list[str]) -> Iterator[pa.RecordBatch]:
-        """Give the rows as text, with empty fields null, or raise ArrowInvalid where that takes more care."""
+    def quick_batches(self, first_line: int, names: list[str]) -> Iterator[pa.Table]:
+        """Give the rows as text, with empty fields null, or raise ArrowInvalid where that takes more care.
+
+        Each column has yet to go through `checked_text`, which other threads can do while this one splits.
+        """
+        batch_bytes = 2 * BATCH_BYTES if len(names) >= WIDE_TABLE_COLUMNS else BATCH_BYTES
+        n_blocks = max(min(MOST_BLOCKS_TIMES_COLUMNS // len(names), MOST_BLOCKS), 1)
         reading = pa.csv.ReadOptions(
-            block_size=2 * BATCH_BYTES if len(names) >= WIDE_TABLE_COLUMNS else BATCH_BYTES,
+            block_size=batch_bytes // n_blocks,
             column_names=names,
             skip_rows=first_line - 1,
-            encoding=self.encoding or "utf8",
         )
         parsing = pa.csv.ParseOptions(delimiter=self.sep, newlines_in_values=True)
         as_text = pa.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
         )
         last_field = None
         with unpacked(self.fs, self.path) as stream:
-            for batch in pa.csv.open_csv(stream, reading, parsing, as_text):
+            reader = pa.csv.open_csv(BlockStream(stream, self.encoding), reading, parsing, as_text)
+            while blocks := list(islice(reader, n_blocks)):
+                batch = pa.Table.from_batches(blocks)
                 if len(batch):
                     last_field = batch.columns[-1][-1].as_py()
                 yield batch
@@ -163,7 +178,7 @@ class TextFile:
         if last_field and re.search("[\r\n]", last_field):
             raise pa.ArrowInvalid("The last quote may never be closed.")
 
-    def careful_batches(self, rows: Iterator[Row], names: list[str]) -> Iterator[pa.RecordBatch]:
+    def careful_batches(self, rows: Iterator[Row], names: list[str]) -> Iterator[pa.Table]:
         """Give some of the file's `rows` as `quick_batches` would, or name the row at fault."""
         n_columns = len(names)
         batch_rows = BATCH_BYTES // (BYTES_A_FIELD * n_columns) + 1
@@ -181,7 +196,7 @@ class TextFile:
                 pa.array([field or None for field in fields], pa.string())
                 for fields in zip(*full_rows, strict=True)
             ]
-            yield pa.record_batch(columns, names)
+            yield pa.table(columns, names)
 
     def _ragged_row_error(self, row: Row, n_columns: int) -> ValueError:
         return ValueError(
