@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 
+from ..files.concurrency import concurrently
 from ..files.paths import is_local
 from ..table.chunk import Columns
 from ..table.schema import Schema
@@ -47,10 +49,14 @@ class Batch:
         yield with_constants(batch, self.constants, names)
 
 
-def batch_lengths(fs: AbstractFileSystem, path: str) -> list[int]:
-    """Only the batches themselves know their lengths, so this reads one column."""
+def inspect_file(fs: AbstractFileSystem, path: str) -> tuple[pa.Schema, list[int]]:
+    """Give a file's schema, and the length of each of its batches."""
+    with open_feather(fs, path) as file:
+        schema = file.schema
+    # Only the batches themselves know their lengths, so one column is read.
     with open_feather(fs, path, places=[0]) as file:
-        return [len(file.get_batch(number)) for number in range(file.num_record_batches)]
+        lengths = [len(file.get_batch(number)) for number in range(file.num_record_batches)]
+    return schema, lengths
 
 
 def read_feather(files: Files, request: Request) -> Table:
@@ -59,12 +65,11 @@ def read_feather(files: Files, request: Request) -> Table:
     lengths = []
     types_by_file = {}
     rows_by_file = {}
-    for path, partition in files.partitions.items():
-        with open_feather(files.fs, path) as file:
-            schema = file.schema
+    inspected = concurrently(files.fs, partial(inspect_file, files.fs), files.paths)
+    for path, (schema, own_lengths) in zip(files.paths, inspected, strict=True):
+        partition = files.partitions[path]
         places = {name: place for place, name in enumerate(schema.names)}
         constants = {name: value for name, value in partition.items() if name not in places}
-        own_lengths = batch_lengths(files.fs, path)
         for number, n_rows in enumerate(own_lengths):
             pieces.append(Batch(fs=files.fs, path=path, number=number, places=places, constants=constants))
             lengths.append(n_rows)
@@ -73,4 +78,4 @@ def read_feather(files: Files, request: Request) -> Table:
     source = SequentialFileSource(
         pieces, lengths, files=files.as_shown(rows_by_file), watch=files.watcher(), path=files.local_path
     )
-    return Table(Schema.of(common_types(types_by_file)), source)
+    return Table(Schema.of(common_types(types_by_file)), source, stamp=files.stamp)

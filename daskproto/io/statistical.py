@@ -4,8 +4,10 @@ import datetime
 import io
 import os
 import re
+from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -13,6 +15,7 @@ import pyarrow as pa
 from fsspec import AbstractFileSystem
 
 from ..errors import Message, Option
+from ..files.concurrency import concurrently
 from ..files.paths import info_of, is_local
 from ..table.table import Table
 from .formats import extra_library
@@ -45,6 +48,12 @@ class StatisticalFile:
     fs: AbstractFileSystem
     path: str
     encoding: str | None
+    content: bytes | None  # of a remote file, which pyreadstat goes through more than once
+
+    @classmethod
+    def fetch(cls, fs: AbstractFileSystem, path: str, encoding: str | None) -> "StatisticalFile":
+        content = None if is_local(fs) else fs.cat_file(path)
+        return cls(fs=fs, path=path, encoding=encoding, content=content)
 
     @property
     def suffix(self) -> str:
@@ -56,7 +65,7 @@ class StatisticalFile:
         function = getattr(pyreadstat, FUNCTIONS[self.suffix])
         if self.encoding:
             options["encoding"] = self.encoding
-        file = self.path if is_local(self.fs) else io.BytesIO(self.fs.cat_file(self.path))
+        file = self.path if self.content is None else io.BytesIO(self.content)
         try:
             return function(file, **options)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
@@ -82,7 +91,7 @@ def labels_by_variable(file: StatisticalFile, metadata: Metadata) -> Mapping[str
     catalog_path = f"{os.path.splitext(file.path)[0]}.sas7bcat"
     if file.suffix != ".sas7bdat" or not info_of(file.fs, catalog_path):
         return metadata.variable_value_labels
-    _, catalog = replace(file, path=catalog_path).read()
+    _, catalog = StatisticalFile.fetch(file.fs, catalog_path, file.encoding).read()
     return catalog_labels(catalog.value_labels, metadata.variable_to_label)
 
 
@@ -117,7 +126,6 @@ def restore_durations(frame: pd.DataFrame, file: StatisticalFile, metadata: Meta
 
 
 def read_variables(file: StatisticalFile) -> dict[str, Variable]:
-    check_whole(file.path, n_bytes=file.fs.size(file.path))
     _, metadata = file.read(metadataonly=True)
     if metadata.number_rows:  # not every format says
         check_whole(file.path, n_cells=metadata.number_rows * metadata.number_columns)
@@ -135,6 +143,19 @@ def read_variables(file: StatisticalFile) -> dict[str, Variable]:
     }
 
 
+def read_files(files: Files, encoding: str | None) -> dict[str, dict[str, Variable]]:
+    """Download the files together, but read one at a time, since that takes several times a file's size."""
+    for path, n_bytes in files.sizes.items():
+        check_whole(path, n_bytes=n_bytes)
+    fetch = partial(StatisticalFile.fetch, files.fs, encoding=encoding)
+    unread = deque(concurrently(files.fs, fetch, files.paths))
+    variables = {}
+    while unread:
+        file = unread.popleft()  # so that its bytes are freed once they are read
+        variables[file.path] = read_variables(file)
+    return variables
+
+
 def as_arrays(parts: list[pd.Series]) -> list[pa.Array]:
     """Convert a column of each file. If one file shows that it holds durations, so do the others."""
     arrays = [in_one_array(to_arrow(values.array)) for values in parts]
@@ -144,8 +165,7 @@ def as_arrays(parts: list[pd.Series]) -> list[pa.Array]:
 
 
 def read_statistical(files: Files, request: Request) -> Table:
-    encoding = request.options.dialect.encoding
-    variables = {path: read_variables(StatisticalFile(files.fs, path, encoding)) for path in files.paths}
+    variables = read_files(files, request.options.dialect.encoding)
     check_same_names(variables)
     names = list(variables[files.paths[0]])
     choices = request.choices.among(names, {})

@@ -66,4 +66,4 @@ def from_whole(files: Files, by_file: Mapping[str, FileColumns]) -> Table:
         watch=files.watcher(),
     )
     types = common_types({path: piece.types for path, piece in pieces.items()})
-    return Table(Schema.of(types), source)
+    return Table(Schema.of(types), source, stamp=files.stamp)

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from fsspec import AbstractFileSystem
 
+from ...files.concurrency import concurrently
 from ...files.paths import is_local
 from ...files.spool import SpooledBatch, spool_batch
 from ...schema.choices import Choices
@@ -118,12 +119,15 @@ class Parser:
         """Find the separator and the header of each file, and check that all have the same columns."""
         known_names = self.choices.fitted.columns if self.choices.fitted else ()
         partitions = partition_values(self.files)
-        opened = []
-        for number, (file, partition) in enumerate(zip(self.files, partitions, strict=True)):
-            text, dialect = sniff(self.fs, file.path, self.dialect)
+
+        def open_file(number: int) -> OpenedFile:
+            text, dialect = sniff(self.fs, self.files[number].path, self.dialect)
             layout = find_layout(text, dialect, known_names)
+            partition = partitions[number]
             not_in_file = {name: value for name, value in partition.items() if name not in layout.names}
-            opened.append(OpenedFile(number=number, text=text, layout=layout, partition=not_in_file))
+            return OpenedFile(number=number, text=text, layout=layout, partition=not_in_file)
+
+        opened = concurrently(self.fs, open_file, range(len(self.files)))
         check_same_names({file.text.path: file.columns for file in opened})
         return opened
 

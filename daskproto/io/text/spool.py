@@ -73,9 +73,6 @@ class ParsedPiece:
 def read_text(files: Files, request: Request) -> Table:
     """Parse text files into a scratch folder, and give the table that reads it."""
     scratch = new_scratch(request.scratch)
-    watch = files.watcher()
-    stamp = watch()  # taken first, so that a change during the parse is noticed too
-
     parser = Parser(
         fs=files.fs,
         files=[File(path, files.root) for path in files.paths],
@@ -84,7 +81,7 @@ def read_text(files: Files, request: Request) -> Table:
         choices=request.choices,
         folder=scratch.path,
     )
-    if sum(files.fs.size(path) for path in files.paths) > MOST_BYTES_PARSED_HERE:
+    if sum(files.sizes.values()) > MOST_BYTES_PARSED_HERE:
         typing, batches_by_file = compute_call("parse", parser.parse)
     else:
         typing, batches_by_file = parser.parse()
@@ -97,6 +94,7 @@ def read_text(files: Files, request: Request) -> Table:
         pieces += [ParsedPiece(spool, batch.path.name) for batch in batches]
         lengths += [batch.n_rows for batch in batches]
         rows_by_path[path] = sum(batch.n_rows for batch in batches)
-    source = FileSource(pieces=pieces, lengths=lengths, watch=watch, files=files.as_shown(rows_by_path))
-    table = Table(Schema({}, from_text=True), source, stamp=stamp)
+    source = FileSource(pieces=pieces, lengths=lengths, watch=files.watch, files=files.as_shown(rows_by_path))
+    # The stamp is older than the parse, so a change during that is noticed too.
+    table = Table(Schema({}, from_text=True), source, stamp=files.stamp)
     return with_typing(table, typing, Choices())  # the user's markers are null in the spool already

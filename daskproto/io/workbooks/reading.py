@@ -8,6 +8,7 @@ import pyarrow as pa
 from fsspec import AbstractFileSystem
 
 from ...errors import Message, Option
+from ...files.concurrency import concurrently
 from ...schema.choices import Choices
 from ...table.table import Table
 from ...table.values import first_few
@@ -106,10 +107,10 @@ def columns_of(sheet: Sheet, layout: FileLayout) -> dict[str, CellColumn]:
     return columns
 
 
-def read_columns(
-    fs: AbstractFileSystem, path: str, dialect: FileDialect, choices: Choices
-) -> tuple[FileLayout, dict[str, CellColumn]]:
-    """Give where the table lies in a workbook's sheet, and its columns."""
+def open_sheet(
+    fs: AbstractFileSystem, dialect: FileDialect, choices: Choices, path: str
+) -> tuple[Sheet, FileLayout]:
+    """Give a workbook's sheet, and where the table lies in it."""
     sheet = read_sheet(fs, path, dialect.sheet)
     known_names = choices.fitted.columns if choices.fitted else ()
     try:
@@ -121,18 +122,20 @@ def read_columns(
             raise uncomputed_error(sheet, unskipped[0]) from None
         raise
     refuse_uncomputed(sheet, layout, choices)
-    for notice in layout.notices:
-        log.warning(notice)
-    fill_merged(sheet, layout)
-    return layout, columns_of(sheet, layout)
+    return sheet, layout
 
 
 def read_workbooks(files: Files, request: Request) -> Table:
     layouts = []
     sheets = []
     by_file = {}
-    for path in files.paths:
-        layout, columns = read_columns(files.fs, path, request.options.dialect, request.choices)
+    open_one = partial(open_sheet, files.fs, request.options.dialect, request.choices)
+    opened = concurrently(files.fs, open_one, files.paths)
+    for path, (sheet, layout) in zip(files.paths, opened, strict=True):
+        for notice in layout.notices:
+            log.warning(notice)
+        fill_merged(sheet, layout)
+        columns = columns_of(sheet, layout)
         layouts.append(layout)
         sheets.append(columns)
         by_file[path] = {name: column.values for name, column in columns.items()}
