@@ -42,7 +42,9 @@ def read(parse):
         schema = pa.schema({name: column.type for name, column in table.schema.columns.items()})
         if not table.n_rows:
             return schema.empty_table()
-        parts = Runner(table).run("read", schema.names, lambda chunk: [pa.table(chunk.columns)], join_lists)
+        parts = Runner(table).run(
+            "read", schema.names, lambda chunk: [pa.table(dict(chunk.columns))], join_lists
+        )
         return pa.concat_tables(part.cast(schema) for part in parts)
 
     return read
