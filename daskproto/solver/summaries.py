@@ -11,7 +11,15 @@ from .costs import level_costs
 from .distances import costliest
 from .kernels.arrays import Metric, Prototypes, Totals, tiles_for
 from .kernels.lanes import TILE
-from .kernels.summaries import SparseLevels, SummaryAverages, assign_summaries, move_summaries, sparse_modes
+from .kernels.summaries import (
+    Nearest,
+    SparseLevels,
+    SummaryAverages,
+    assign_summaries,
+    move_summaries,
+    sparse_modes,
+)
+from .many_levels import RoughLevels, sparse_counts
 from .points import Points
 
 
@@ -32,7 +40,8 @@ class SummariesAndSample(NamedTuple):
     def of(cls, totals: Totals, sample: LinkedSample) -> "SummariesAndSample":
         """Drop the empty groups of `totals`, and number the rest again."""
         kept = np.flatnonzero(totals.members)
-        totals = totals._replace(level_counts=sparse.csr_array(totals.level_counts))
+        if not sparse.issparse(totals.level_counts):
+            totals = totals._replace(level_counts=sparse_counts(totals.level_counts))
         return cls(totals.take(kept), sample._replace(owners=kept.searchsorted(sample.owners)))
 
     @classmethod
@@ -90,8 +99,12 @@ class Summaries:
             observed_shares=np.array(summaries.observed_shares, np.float32, order="C"),
             level_shares=SparseLevels.of(level_shares, np.float32),
         )
-        self.least_costs = np.zeros(summaries.n_groups, np.float32)
+        self.rough = RoughLevels.of(level_shares, metric)
+        if self.rough:
+            rough_shares = SparseLevels.of(self.rough.shares, np.float32)
+            self.rough_averages = self.averages._replace(level_shares=rough_shares)
         self.labels: Labels = np.zeros(summaries.n_groups, np.int32)
+        self.nearest = Nearest(self.labels, *np.zeros((2, summaries.n_groups), np.float32))
         self.n_distances = 0
 
     def begin(self, k: int) -> None:
@@ -99,12 +112,23 @@ class Summaries:
         self.counted = np.full_like(self.labels, -1)  # the labels that the totals are of
 
     def step(self, prototypes: Prototypes) -> Totals:
-        means = clusters_in_lanes(prototypes.means)
-        table = clusters_in_lanes(level_costs(prototypes, self.metric))
-        assign_summaries(self.averages, means, table, prototypes.k, self.least_costs, self.labels)
+        self.assign(prototypes)
         move_summaries(self.dense, self.level_counts, self.labels, self.counted, self.totals)
         self.n_distances += len(self.labels) * prototypes.k
         return self.totals
+
+    def assign(self, prototypes: Prototypes) -> None:
+        means = clusters_in_lanes(prototypes.means)
+        costs = level_costs(prototypes, self.metric)
+        chosen: Integers = np.arange(len(self.labels))
+        if self.rough:
+            table = clusters_in_lanes(costs[:, self.rough.kept])
+            assign_summaries(self.rough_averages, chosen, means, table, prototypes.k, self.nearest)
+            chosen = self.rough.in_doubt(costs, self.nearest.least, self.nearest.second)
+        if len(chosen):
+            assign_summaries(
+                self.averages, chosen, means, clusters_in_lanes(costs), prototypes.k, self.nearest
+            )
 
     def costliest(self, prototypes: Prototypes, count: int) -> Points:
         return costliest(self.block, prototypes, self.metric, count)

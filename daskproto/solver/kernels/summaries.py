@@ -9,7 +9,7 @@ from scipy import sparse
 from ...arrays import Codes, Floats, Integers, Labels
 from .arrays import Totals
 from .jit import inner, kernel
-from .lanes import TILE, bits, first_lanes, load, lowest_bit, multiply_add, smallest, splat, where
+from .lanes import TILE, bits, count_bits, first_lanes, load, lowest_bit, multiply_add, smallest, splat, where
 
 
 class SparseLevels(NamedTuple):
@@ -34,29 +34,46 @@ class SummaryAverages(NamedTuple):
     level_shares: SparseLevels
 
 
+class Nearest(NamedTuple):
+    """Each summary's nearest prototype."""
+
+    labels: Labels  # (summaries,)
+    least: Floats  # (summaries,) float32: its cost
+    second: Floats  # (summaries,) float32: the least cost among the other prototypes
+
+
 @kernel
 def assign_summaries(
-    averages: SummaryAverages, means: Floats, table: Floats, k: int, least: Floats, labels: Labels
+    averages: SummaryAverages, chosen: Integers, means: Floats, table: Floats, k: int, out: Nearest
 ) -> None:
-    """Give each summary the prototype of least exact cost. Its variance is left out, since all share that.
+    """Give the `chosen` summaries the prototypes of least cost. Their variance is left out, as all share it.
 
     Here the lanes are prototypes: `means` is (tiles, number columns, TILE), and `table` has the levels'
-    costs as (tiles, levels, TILE). `least` is scratch, for each summary's least cost so far.
+    costs as (tiles, levels, TILE).
     """
     starts, levels, shares = averages.level_shares
+    infinite = splat(np.float32(np.inf))
     for tile in range(len(means)):
-        for summary in range(len(labels)):
-            is_prototype = first_lanes(k - tile * TILE)
-            cost = where(is_prototype, splat(np.float32(0)), splat(np.float32(np.inf)))
+        is_prototype = first_lanes(k - tile * TILE)
+        for summary in chosen:
+            cost = where(is_prototype, splat(np.float32(0)), infinite)
             for column in range(means.shape[1]):
                 gap = load(means[tile], column) - splat(averages.means[summary, column])
                 cost = multiply_add(gap * splat(averages.observed_shares[summary, column]), gap, cost)
             for entry in range(np.uint64(starts[summary]), np.uint64(starts[summary + 1])):
                 cost = multiply_add(load(table[tile], levels[entry]), splat(shares[entry]), cost)
+
             lowest = smallest(cost)
-            if tile == 0 or lowest < least[summary]:
-                least[summary] = lowest
-                labels[summary] = tile * TILE + lowest_bit(bits(cost <= splat(lowest)))
+            is_lowest = cost <= splat(lowest)
+            second = (
+                smallest(where(is_lowest, infinite, cost)) if count_bits(bits(is_lowest)) == 1 else lowest
+            )
+            if tile == 0 or lowest < out.least[summary]:
+                out.second[summary] = second if tile == 0 else min(second, out.least[summary])
+                out.least[summary] = lowest
+                out.labels[summary] = tile * TILE + lowest_bit(bits(is_lowest))
+            else:
+                out.second[summary] = min(lowest, out.second[summary])
 
 
 @inner
