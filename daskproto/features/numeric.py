@@ -13,14 +13,17 @@ from ..solver.kernels.narrow import pack_looked_up
 from ..solver.kernels.tiles import FARTHEST, pack_numbers
 from ..table.chunk import Chunk
 from ..table.column import Column
-from ..table.narrow_array import REMEMBERED_TABLES, every_number
-from ..table.narrowing import Narrowing
+from ..table.narrow_array import every_number
+from ..table.narrowing import Narrowing, bytes_of
 from .curves import NO_BOUNDING, Bounding
 from .protocol import CellBounds, Dimension, Feature, Slot, Sql, SqlRow, SqlWriter
 
 # The factor for a weight of 0. A mean survives it in float32, so it can be shown, but a square underflows.
 SILENT = 2.0**-90
 FLOAT32_ROUNDING = 2.0**-24  # the most that rounding to float32 changes a value, as a share of it
+# Integers of 8 or 16 bits have fewer values than a chunk has rows, so each value is worked out just once.
+MOST_TABLED_BYTES = 2
+REMEMBERED_TABLES = 128  # of up to 256 kB each; few tables have more columns of 16 bits
 
 
 def root_of(weight: float) -> float:
@@ -80,10 +83,10 @@ class NumericFeature(Feature):
 
     def pack(self, chunk: Chunk, block: Block, slot: Slot, folding: bool) -> None:
         narrow = chunk.narrow_numbers(self.columns[0]) if len(self.columns) == 1 else None
-        if narrow is not None:
+        if narrow is not None and narrow.integers.itemsize <= MOST_TABLED_BYTES:
             tables = every_working_value(self, narrow.narrowing, narrow.nullable)
             for dimension, table in enumerate(tables, slot.dimensions.start):
-                pack_looked_up(narrow.data, table, block, dimension)
+                pack_looked_up(bytes_of(narrow.integers), table, block, dimension)
             return
 
         values = [chunk.numbers(column, folding) for column in self.columns]

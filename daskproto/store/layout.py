@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from ..arrays import Array, Integers, Mask, allocate
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
-from ..table.narrow_array import MOST_TABLED_BYTES, NarrowArray, ReadArray
+from ..table.narrow_array import NarrowArray, ReadArray
 from ..table.narrowing import Narrowing
 from ..table.schema import Schema
 from ..table.values import Kind, as_nullable, decoded, ticks_of
@@ -98,12 +98,12 @@ class StoredColumn:
         return None if integers is None else encoded | {self.array: integers}
 
     def decode_narrow(self, kept: Array, mask: Mask | None, narrowing: Narrowing | None) -> ReadArray:
-        """Undo `encode_narrow`, but leave integers of 8 or 16 bits as they are."""
+        """Undo `encode_narrow`, but leave narrow integers as they are."""
         if narrowing is None:
             return self.decode(kept, mask)
         # Gaps are about to take the highest integer, which a value of an appended row may have.
         clashes = mask is not None and kept.max() == narrowing.highest
-        if kept.itemsize > MOST_TABLED_BYTES or clashes:
+        if clashes:
             return self.decode(narrowing.decode(kept), mask)
         if mask is not None:
             kept = np.where(mask, kept.dtype.type(narrowing.highest), kept)

@@ -1,29 +1,20 @@
-"""A column of numbers that stays narrow on its way from a store to the kernels.
-
-Integers of 8 or 16 bits have few values. Whatever is to be done to each row is done once to each of those,
-and the rows then take their results from that table.
-"""
+"""A column of numbers that stays narrow on its way from a store to the kernels."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Floats, Integers, allocate, frozen
-from ..solver.kernels.narrow import look_up
+from ..arrays import Floats, Integers
 from .narrowing import Narrowing
 from .values import as_nullable, concatenate
-
-MOST_TABLED_BYTES = 2  # wider integers have more values than a chunk has rows
-REMEMBERED_TABLES = 128  # of up to 512 kB each; few tables have more columns of 16 bits
 
 
 @dataclass(frozen=True, eq=False)
 class NarrowArray:
-    integers: Integers  # (rows,), of at most MOST_TABLED_BYTES each
+    integers: Integers  # (rows,)
     narrowing: Narrowing
     nullable: bool  # whether the highest integer is a null; otherwise it is NaN, or just another integer
 
@@ -37,11 +28,6 @@ class NarrowArray:
     def type(self) -> pa.DataType:
         return pa.from_numpy_dtype(self.narrowing.wide)
 
-    @property
-    def data(self) -> Integers:
-        """The integers' bytes, as kernels take them."""
-        return frozen(self.integers, self.integers.dtype).view(np.uint8)
-
     def widened(self) -> pa.Array:
         values = self.narrowing.decode(self.integers)
         if self.nullable:
@@ -50,20 +36,14 @@ class NarrowArray:
 
     def numbers(self) -> Floats:
         """Give float64, with NaN for missing."""
-        numbers = allocate((len(self),), float)
-        look_up(self.data, every_number(self.narrowing, self.nullable), numbers)
-        return numbers
+        return self.narrowing.numbers(self.integers, self.nullable)
 
 
-@lru_cache(REMEMBERED_TABLES)
 def every_number(narrowing: Narrowing, nullable: bool) -> Floats:
     """Give the number that each narrow integer stands for, in the order of their bits."""
     n_bytes = narrowing.narrow.itemsize
-    integers = np.arange(2 ** (8 * n_bytes), dtype=f"u{n_bytes}").view(narrowing.narrow)
-    numbers = narrowing.decode(integers).astype(float)
-    if nullable:
-        numbers[integers == narrowing.highest] = np.nan
-    return frozen(numbers, float)
+    unsigned = np.arange(2 ** (8 * n_bytes), dtype=f"u{n_bytes}")
+    return narrowing.numbers(unsigned.view(narrowing.narrow), nullable)
 
 
 ReadArray: TypeAlias = pa.Array | NarrowArray  # a column as a piece gives it

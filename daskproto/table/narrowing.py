@@ -9,12 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers, allocate
+from ..arrays import Array, Floats, Integers, allocate, frozen
+from ..solver.kernels.narrow import Widening, widen
 
 MOST_DECIMALS = 9  # with more, 32 bits would not reach from 0 to 1
 TOO_MANY_DECIMALS = MOST_DECIMALS + 1  # stands for values that no number of decimals gives exactly
 # From the narrowest, and of each width the unsigned first, whose high bits compress better.
 NARROW_TYPES = tuple(np.dtype(name) for name in ("<u1", "<i1", "<u2", "<i2", "<u4", "<i4"))
+
+
+def bytes_of(integers: Integers) -> Integers:
+    """Give narrow integers as kernels take them."""
+    return frozen(integers, integers.dtype).view(np.uint8)
 
 
 def same_bits(first: Floats, second: Floats) -> Array:
@@ -83,16 +89,28 @@ class Narrowing:
         return narrowed
 
     def decode(self, narrowed: Integers) -> Array:
-        is_float = self.wide.kind == "f"
-        values = allocate(narrowed.shape, float if is_float else self.wide)
+        if self.wide.kind == "f":
+            return self.numbers(narrowed, nullable=False).astype(self.wide, copy=False)
+        values = allocate(narrowed.shape, self.wide)
         np.copyto(values, narrowed, casting="unsafe")
-        if self.decimals:
-            values /= self.scale  # multiplying by 0.01 could differ in the last bit
         if self.offset:
             values += self.offset
-        if is_float and narrowed.max() == self.highest:
-            values[np.flatnonzero(narrowed == self.highest)] = np.nan
-        return values.astype(self.wide, copy=False)
+        return values
+
+    def numbers(self, narrowed: Integers, nullable: bool) -> Floats:
+        """Give the values as float64. The highest integer is NaN among floats, and wherever it is a null."""
+        has_gaps = nullable or self.wide.kind == "f"
+        widening = Widening(
+            sign_bit=-int(np.iinfo(self.narrow).min),
+            gap=self.highest if has_gaps else self.highest + 1,
+            scale=self.scale,
+            offset=float(self.offset),
+        )
+        numbers = allocate(narrowed.shape, float)
+        widen(bytes_of(narrowed), widening, numbers)
+        if self.decimals and self.wide != numbers.dtype:  # a shorter float rounds a fraction once more
+            numbers[:] = numbers.astype(self.wide)
+        return numbers
 
     def _encode_floats(self, values: Floats) -> Integers | None:
         gaps = np.isnan(values)

@@ -1,7 +1,6 @@
-"""Reading narrow integers through a table, which has an entry for each integer of their width.
+"""Reading narrow integers. A kernel has one signature, so they come as their bytes, whatever their type."""
 
-A kernel has one signature, so the integers come as their bytes. The table's length tells their width.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,37 @@ from .lanes import QUAD, TILE, bits, load, quad, store_quad
 from .tiles import fetch_later_tile
 
 BYTE_VALUES = 2**8
+
+
+class Widening(NamedTuple):
+    """How narrow integers become numbers."""
+
+    sign_bit: int  # 0 if they are unsigned
+    gap: int  # the one that stands for a missing value, or else one that is out of their range
+    scale: float
+    offset: float
+
+
+@inner
+def widen_integers(unsigned: Integers, widening: Widening, out: Floats) -> None:
+    sign_bit, gap, scale, offset = widening
+    for row in range(len(out)):
+        integer = (np.int64(unsigned[row]) ^ sign_bit) - sign_bit  # which extends the sign
+        value = np.float64(integer)
+        if scale != 1:
+            value /= scale  # multiplying by 0.01 could differ in the last bit
+        out[row] = np.nan if integer == gap else value + offset
+
+
+@kernel
+def widen(data: Integers, widening: Widening, out: Floats) -> None:
+    """Fill `out` with the numbers that the integers stand for, in float64."""
+    if len(data) == len(out):
+        widen_integers(data, widening, out)
+    elif len(data) == 2 * len(out):
+        widen_integers(data.view(np.uint16), widening, out)
+    else:
+        widen_integers(data.view(np.uint32), widening, out)
 
 
 @inner
@@ -31,15 +61,6 @@ def fill_from_table(indices: Integers, table: Floats, out: Array) -> None:
         out[row] = table[indices[row]]
 
 
-@kernel
-def look_up(data: Integers, table: Floats, out: Floats) -> None:
-    """Fill `out` with each integer's entry, in float64."""
-    if len(table) == BYTE_VALUES:
-        fill_from_table(data, table, out)
-    else:
-        fill_from_table(data.view(np.uint16), table, out)
-
-
 @inner
 def pack_from_table(indices: Integers, table: Floats, block: Block, column: int) -> None:
     for tile in range(len(block.fill)):
@@ -54,7 +75,7 @@ def pack_from_table(indices: Integers, table: Floats, block: Block, column: int)
 
 @kernel
 def pack_looked_up(data: Integers, table: Floats, block: Block, column: int) -> None:
-    """Put each integer's entry in a column. The table is float32, and already in working units."""
+    """Put each integer's entry in a column. The table is float32, and covers all of 8 or 16 bits."""
     if len(table) == BYTE_VALUES:
         pack_from_table(data, table, block, column)
     else:
