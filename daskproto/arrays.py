@@ -26,6 +26,13 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     return np.ndarray(shape, dtype, pa.allocate_buffer(prod(shape) * np.dtype(dtype).itemsize))
 
 
+def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Do the same as `allocate`, with every value 0."""
+    array = allocate(shape, dtype)
+    array.fill(0)
+    return array
+
+
 def frozen(values: Any, dtype: DTypeLike) -> Array:
     """Give outside data the one array type that kernels take it in: contiguous and read-only."""
     view = np.require(values, dtype, ["C", "A"]).view()

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Codes, Floats, Integers, Labels, frozen, ratio
+from ..arrays import Codes, Floats, Integers, Labels, allocate, frozen, ratio, zeros
 from ..objective.objective import Objective
 from ..solver.kernels.arrays import Totals
-from ..solver.kernels.lanes import QUAD
+from ..solver.kernels.octets import OCTET
 from ..solver.kernels.statistics import BANKS, add_by_cluster
 from ..solver.points import Points
 from ..solver.totals import add_totals, totals_of
@@ -31,24 +31,28 @@ class Spreads(NamedTuple):
     variances: Floats
 
     @classmethod
-    def measure(cls, columns: Sequence[Floats], labels: Labels, weights: Floats, k: int) -> "Spreads":
-        """Measure the rows by their labels and weights, which are (tiles, TILE)."""
-        # The kernel takes a quad of columns at a time, so the first column fills up the last quad.
-        n_quads = ceil(len(columns) / QUAD)
-        padded = [frozen(values, np.float64) for values in columns]
-        padded += padded[:1] * (QUAD - 1)
-
-        # It sums the powers 0, 1 and 2 of each value's gap from an origin, the first value in its cluster.
+    def measure(
+        cls, chunk: Chunk, labels: Labels, weights: Floats, k: int, objective: Objective
+    ) -> "Spreads":
+        """Measure the objective's numbers, by labels and weights that are (tiles, TILE)."""
+        columns = objective.numbers
+        # The kernel sums the powers 0, 1 and 2 of each value's gap from an origin, the first in its cluster.
+        n_octets = ceil(len(columns) / OCTET)
         n_powers = 3
-        origins = np.full((n_quads, k, QUAD), np.nan)
-        sums = np.zeros((n_quads, k, BANKS, n_powers, QUAD))
-        for quad in range(n_quads):
-            of_quad = tuple(padded[QUAD * quad : QUAD * (quad + 1)])
-            add_by_cluster(of_quad, labels.reshape(-1), weights.reshape(-1), origins[quad], sums[quad])
+        origins = allocate((n_octets, k, OCTET), float)
+        origins.fill(np.nan)
+        sums = zeros((n_octets, k, BANKS, n_powers, OCTET), float)
+        for octet in range(n_octets):
+            own = columns[OCTET * octet : OCTET * (octet + 1)]
+            values = [frozen(chunk.numbers(column, objective.encoder.folding), np.float64) for column in own]
+            values += values[:1] * (OCTET - len(own))  # the first column fills up the last octet
+            add_by_cluster(
+                tuple(values), labels.reshape(-1), weights.reshape(-1), origins[octet], sums[octet]
+            )
 
-        def by_column(by_quad: Floats) -> Floats:
-            """Take (quads, clusters, QUAD) to (clusters, columns)."""
-            return by_quad.transpose(1, 0, 2).reshape(k, n_quads * QUAD)[:, : len(columns)]
+        def by_column(by_octet: Floats) -> Floats:
+            """Take (octets, clusters, OCTET) to (clusters, columns)."""
+            return by_octet.transpose(1, 0, 2).reshape(k, n_octets * OCTET)[:, : len(columns)]
 
         powers = sums.sum(axis=2)  # over the banks
         observed = by_column(powers[:, :, 0])
@@ -118,14 +122,13 @@ class Tally(NamedTuple):
     def of(cls, chunk: Chunk, labels: Labels, k: int, objective: Objective) -> "Tally":
         """Count rows by their labels, (tiles, TILE), leaving out those labelled -1."""
         block = objective.encoder.block(chunk)
-        numbers = [chunk.numbers(column, objective.encoder.folding) for column in objective.numbers]
-        spreads = Spreads.measure(numbers, labels, block.weights, k)
+        spreads = Spreads.measure(chunk, labels, block.weights, k, objective)
         counts = count_described_levels(chunk, labels, block.weights, k, objective)
 
         if chunk.weights is not None and objective.described:
             # Whether a figure may be shared depends on how many rows it has, so count again at a weight of 1.
             ones = np.sign(block.weights)
-            unweighted_spreads = Spreads.measure(numbers, labels, ones, k)
+            unweighted_spreads = Spreads.measure(chunk, labels, ones, k, objective)
             unweighted_counts = count_described_levels(chunk, labels, ones, k, objective)
             described_rows = weights_with_values(unweighted_spreads, unweighted_counts, objective)
         else:

@@ -1,18 +1,21 @@
 """From rows to their clusters' totals, and from those to prototypes and their cost."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 
-from ..arrays import Floats, Labels
+from ..arrays import Floats, Labels, zeros
 from .kernels.arrays import Block, Metric, Prototypes, Totals
-from .kernels.totals import add_rows, column_costs, find_centres
+from .kernels.octets import OCTET
+from .kernels.totals import N_SUMS, add_rows, column_costs, find_centres
 
 
 def totals_of(block: Block, labels: Labels, k: int, metric: Metric) -> Totals:
     """Sum rows by their labels, (tiles, TILE), leaving out those labelled -1."""
     totals = Totals.zeros(k, metric)
-    add_rows(block, labels, metric.offsets, totals)
+    sums = zeros((ceil(metric.n_numbers / OCTET), k, N_SUMS, OCTET), float)
+    add_rows(block, labels, metric.offsets, sums, totals)
     return totals
 
 

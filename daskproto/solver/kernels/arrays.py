@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Codes, Floats, Integers, Mask, allocate, ratio
+from ...arrays import Array, Codes, Floats, Integers, Mask, allocate, ratio, zeros
 from .lanes import TILE
 
 RESIDUE = 1e-10  # a share of a group's weight that is only the rounding of two equal sums
@@ -203,7 +203,7 @@ class Totals(NamedTuple):
             absent=np.zeros(by_number),
             sums=np.zeros(by_number),
             squares=np.zeros(by_number),
-            level_counts=np.zeros((n_groups, metric.n_levels)),
+            level_counts=zeros((n_groups, metric.n_levels), float),
         )
 
     @property

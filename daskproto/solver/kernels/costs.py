@@ -108,14 +108,18 @@ def add_permuted(
     return where(held, cost + permuted(table[cluster].ctypes, start, stop, codes), cost)
 
 
-@for_four
-def add_fetched(cost: Lanes, cluster: int, codes: Codes, table: Floats, first: int, scratch: Floats) -> Lanes:
-    """Add the codes' costs by fetching each one. The column's levels start at `first`."""
-    by_code = table[cluster, first:]
-    fetched = scratch[cluster]
+@inner
+def fetch_costs(clusters: FourClusters, codes: Codes, table: Floats, first: int, out: Floats) -> None:
+    """Put the codes' costs in the clusters' rows of `out`. The column's levels start at `first`."""
     for lane in range(TILE):
-        fetched[lane] = by_code[codes[lane]]
-    return cost + load(fetched, 0)
+        level = np.uint64(first) + codes[lane]
+        for cluster in clusters:
+            out[cluster, lane] = table[cluster, level]
+
+
+@for_four
+def add_fetched(cost: Lanes, cluster: int, fetched: Floats) -> Lanes:
+    return cost + load(fetched, cluster)
 
 
 @inner
@@ -134,7 +138,8 @@ def add_level_costs(
                 costs = add_permuted(costs, clusters, column_codes, table, start, stop, held)
                 start += REGISTER_WIDTH
         else:
-            costs = add_fetched(costs, clusters, codes[column], table, first, scratch)
+            fetch_costs(clusters, codes[column], table, first, scratch)
+            costs = add_fetched(costs, clusters, scratch)
     return costs
 
 

@@ -81,6 +81,14 @@ def join_lanes(builder: ir.IRBuilder, vectors: Sequence[ir.Value]) -> ir.Value:
     return builder.shuffle_vector(first, second, lane_numbers(0, 2 * first.type.count))
 
 
+def interleaved(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> list[ir.Value]:
+    """Take a lane from each vector in turn, and give the two halves of the result."""
+    count = left.type.count
+    in_turn = [lane + side for lane in range(count) for side in (0, count)]
+    halves = in_turn[:count], in_turn[count:]
+    return [builder.shuffle_vector(left, right, ir.VectorType(INT32, count)(half)) for half in halves]
+
+
 def repeated(builder: ir.IRBuilder, value: ir.Value, count: int) -> ir.Value:
     blank = ir.VectorType(value.type, count)(ir.Undefined)
     in_first_lane = builder.insert_element(blank, value, INT32(0))

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ...arrays import Floats, Integers, Labels
-from .jit import kernel
-from .lanes import add_quad, bits, load_quad, quad, store_quad, where
+from .jit import inner, kernel
+from .lanes import Lanes, bits, where
+from .octets import OCTET, add_octet, for_eight_rows, load_octet, splat_octet, store_octet, with_lane
 
 WIDTH = 64  # running values of each statistic in `add_powers`, enough to fill several registers
 BANKS = 4  # sets of sums that rows take in turn, so that in a run of one cluster they need not wait
@@ -42,35 +43,59 @@ def add_powers(values: Floats, weights: Floats, origin: float, out: Floats) -> N
             out[lane + 6 * WIDTH] += value - np.floor(value)
 
 
+@inner
+def add_gaps(values: Lanes, row: int, labels: Labels, weights: Floats, origins: Floats, out: Floats) -> None:
+    """Add one row, for `add_by_cluster`."""
+    label = labels[np.uint64(row)]
+    weight = weights[np.uint64(row)]
+    if label < 0 or weight <= 0:
+        return
+    origin = load_octet(origins, label)
+    has_origin = origin <= origin
+    if bits(has_origin) != 2**OCTET - 1:
+        origin = where(has_origin, origin, values)
+        store_octet(origins, label, origin)
+    zero = splat_octet(0.0)
+    known = values <= values
+    known_weights = where(known, splat_octet(weight), zero)
+    gaps = where(known, values - origin, zero)
+    bank = row & (BANKS - 1)
+    place = 3 * (BANKS * label + bank)
+    add_octet(out, place, known_weights)
+    add_octet(out, place + 1, known_weights * gaps)
+    add_octet(out, place + 2, known_weights * gaps * gaps)
+
+
+add_gaps_of_eight = for_eight_rows(add_gaps)
+
+
 @kernel
 def add_by_cluster(
     columns: tuple[Floats, ...], labels: Labels, weights: Floats, origins: Floats, out: Floats
 ) -> None:
-    """Add up each cluster's weight and two powers, for four columns at once, leaving out NaN and label -1.
+    """Add up each cluster's weight and two powers, for eight columns at once, leaving out NaN and label -1.
 
-    `out` is (clusters, BANKS, those 3 sums, 4 columns). Powers are about a cluster's first value, so that
-    they do not cancel. It goes in `origins`, (clusters, 4 columns), which start as NaN.
+    `out` is (clusters, BANKS, those 3 sums, 8 columns). Powers are about a cluster's first value, so that
+    they do not cancel. It goes in `origins`, (clusters, 8 columns), which start as NaN.
     """
-    first, second, third, fourth = columns
-    zero = quad(0.0, 0.0, 0.0, 0.0)
-    for row in range(len(first)):
-        weight = weights[row]
-        if labels[row] >= 0 and weight > 0:
-            cluster = np.uint32(labels[row])
-            values = quad(first[row], second[row], third[row], fourth[row])
-            origin = load_quad(origins, cluster)
-            has_origin = origin <= origin
-            if bits(has_origin) != 0b1111:
-                origin = where(has_origin, origin, values)
-                store_quad(origins, cluster, origin)
-            known = values <= values
-            known_weights = where(known, quad(weight, weight, weight, weight), zero)
-            gaps = where(known, values - origin, zero)
-            bank = row & (BANKS - 1)
-            place = 3 * (BANKS * cluster + bank)
-            add_quad(out, place, known_weights)
-            add_quad(out, place + 1, known_weights * gaps)
-            add_quad(out, place + 2, known_weights * gaps * gaps)
+    n_rows = len(columns[0])
+    for part in range(n_rows // OCTET):
+        by_column = (
+            load_octet(columns[0], part),
+            load_octet(columns[1], part),
+            load_octet(columns[2], part),
+            load_octet(columns[3], part),
+            load_octet(columns[4], part),
+            load_octet(columns[5], part),
+            load_octet(columns[6], part),
+            load_octet(columns[7], part),
+        )
+        add_gaps_of_eight(by_column, OCTET * part, labels, weights, origins, out)
+    for row in range(n_rows - n_rows % OCTET, n_rows):
+        values = splat_octet(0.0)
+        for column in range(OCTET):
+            values = with_lane(values, column, columns[column][row])
+        add_gaps(values, row, labels, weights, origins, out)
 
 
 @kernel

@@ -9,6 +9,7 @@ from .jit import inner, kernel
 from .lanes import (
     QUAD,
     TILE,
+    Lanes,
     add_quad,
     bits,
     count_bits,
@@ -20,8 +21,15 @@ from .lanes import (
     total,
     where,
 )
+from .octets import OCTET, add_octet, for_eight_rows, lane_of, load_octet, splat_octet
 
-FEWEST_TOGETHER = 24  # rows of one cluster in a tile, from which vector sums are quicker
+FEWEST_TOGETHER = 48  # rows of one cluster in a tile, from which sums down the columns are quicker
+OCTETS_A_TILE = TILE // OCTET  # in each of its columns
+# What `add_rows` sums for the numbers on its way, by place.
+SUMS = 0
+SQUARES = 1
+ABSENT = 2
+N_SUMS = 3
 
 
 @inner
@@ -110,9 +118,78 @@ def add_together(
             counts[codes[lane]] += block.weights[tile, lane]
 
 
+@inner
+def column_octet(numbers: Floats, column: int, part: int) -> Lanes:
+    """Give eight rows of a tile's column. Past the last column, that one stands in."""
+    return to_double(load_octet(numbers, OCTETS_A_TILE * min(column, len(numbers) - 1) + part))
+
+
+@for_eight_rows
+@inner
+def add_numbers(
+    values: Lanes, lane: int, holes: bool, clusters: Labels, weights: Floats, sums: Floats
+) -> None:
+    """Add eight numbers of a row to `sums`, which is (clusters, N_SUMS, OCTET)."""
+    weight = splat_octet(weights[lane])
+    place = N_SUMS * clusters[lane]
+    if holes:
+        zero = splat_octet(0.0)
+        known = values <= values
+        add_octet(sums, place + ABSENT, where(known, zero, weight))
+        values = where(known, values, zero)
+    add_octet(sums, place + SUMS, weight * values)
+    add_octet(sums, place + SQUARES, weight * values * values)
+
+
+@inner
+def add_tile_numbers(numbers: Floats, holes: bool, clusters: Labels, weights: Floats, sums: Floats) -> None:
+    """Add all of a tile's numbers to `sums`, which is (octets of columns, clusters, N_SUMS, OCTET)."""
+    for part in range(OCTETS_A_TILE):
+        fetch_next_tile(numbers, part, OCTETS_A_TILE)
+        for octet in range(len(sums)):
+            first = OCTET * octet
+            columns = (
+                column_octet(numbers, first, part),
+                column_octet(numbers, first + 1, part),
+                column_octet(numbers, first + 2, part),
+                column_octet(numbers, first + 3, part),
+                column_octet(numbers, first + 4, part),
+                column_octet(numbers, first + 5, part),
+                column_octet(numbers, first + 6, part),
+                column_octet(numbers, first + 7, part),
+            )
+            add_numbers(columns, OCTET * part, holes, clusters, weights, sums[octet])
+
+
+@inner
+def add_tile_levels(
+    codes: Codes, clusters: Labels, weights: Floats, offsets: Integers, totals: Totals
+) -> None:
+    """Add all of a tile's rows to their clusters' sizes and counts of levels."""
+    counts = totals.level_counts.flat
+    n_levels = np.uint64(totals.level_counts.shape[1])
+    # By a few rows at a time: down a whole column, each store to a common level would wait for the last.
+    for part in range(OCTETS_A_TILE):
+        own_clusters = load_octet(clusters, part)
+        own_weights = load_octet(weights, part)
+        for row in range(OCTET):
+            cluster = np.uint32(lane_of(own_clusters, row))
+            totals.members[cluster] += 1
+            totals.sizes[cluster] += lane_of(own_weights, row)
+        for column in range(len(codes)):
+            first = np.uint64(offsets[column])
+            for row in range(OCTET):
+                cluster = np.uint32(lane_of(own_clusters, row))
+                level = first + codes[column, np.uint64(OCTET * part + row)]
+                counts[cluster * n_levels + level] += lane_of(own_weights, row)
+
+
 @kernel
-def add_rows(block: Block, labels: Labels, offsets: Integers, totals: Totals) -> None:
-    """Add every row to its cluster's totals. A label of -1 is none."""
+def add_rows(block: Block, labels: Labels, offsets: Integers, sums: Floats, totals: Totals) -> None:
+    """Add every row to its cluster's totals. A label of -1 is none.
+
+    `sums` is scratch, of zeros, as (octets of number columns, clusters, N_SUMS, OCTET).
+    """
     for tile in range(len(block.fill)):
         numbers = block.numbers[tile]
         codes = block.codes[tile]
@@ -127,18 +204,26 @@ def add_rows(block: Block, labels: Labels, offsets: Integers, totals: Totals) ->
         if count_bits(together) >= FEWEST_TOGETHER:
             add_together(block, tile, labels, together, offsets, totals)
             waiting &= ~together
+        elif count_bits(waiting) == TILE:
+            # The call is written twice so that the usual one is compiled without the test for NaN.
+            if holes:
+                add_tile_numbers(numbers, True, clusters, weights, sums)
+            else:
+                add_tile_numbers(numbers, False, clusters, weights, sums)
+            add_tile_levels(codes, clusters, weights, offsets, totals)
+            continue
 
-        # A row at a time: by column, each store to a cluster's sum would wait for the one before.
         while waiting:
             lane = lowest_bit(waiting)
             waiting &= waiting - np.uint64(1)
-            fetch_next_tile(numbers, np.int64(lane), TILE)
-            cluster = np.uint32(clusters[lane])
-            # The call is written twice so that the usual one is compiled without the test for NaN.
-            if holes:
-                add_row(numbers, codes, True, lane, cluster, weights[lane], offsets, totals)
-            else:
-                add_row(numbers, codes, False, lane, cluster, weights[lane], offsets, totals)
+            add_row(numbers, codes, holes, lane, np.uint32(clusters[lane]), weights[lane], offsets, totals)
+
+    for cluster in range(len(totals.sizes)):
+        for column in range(block.numbers.shape[1]):
+            octet, lane = divmod(column, OCTET)
+            totals.sums[cluster, column] += sums[octet, cluster, SUMS, lane]
+            totals.squares[cluster, column] += sums[octet, cluster, SQUARES, lane]
+            totals.absent[cluster, column] += sums[octet, cluster, ABSENT, lane]
 
 
 @kernel
@@ -164,6 +249,23 @@ def move_rows(block: Block, labels: Labels, counted: Labels, offsets: Integers, 
     return n_moved
 
 
+@inner
+def commonest(counts: Floats, residue: float) -> int:
+    """Give the first code of the highest count. A gap of `residue` is only rounding, and breaks no tie."""
+    mode = 0
+    to_beat = 0.0
+    for first in range(0, len(counts), TILE):
+        some = counts[first : first + TILE]
+        # Among thousands of levels, few stretches have a count that beats all the earlier ones.
+        if len(some) == TILE and not ~bits(load(some, 0) <= splat(to_beat)):
+            continue
+        for place in range(len(some)):
+            if some[place] > to_beat:
+                mode = first + place
+                to_beat = some[place] + residue
+    return mode
+
+
 @kernel
 def find_centres(totals: Totals, metric: Metric, out: Prototypes) -> None:
     """Fill in each cluster's means and modes."""
@@ -177,13 +279,7 @@ def find_centres(totals: Totals, metric: Metric, out: Prototypes) -> None:
                 out.means[cluster, column] = metric.centre[column]
         for column in range(len(metric.weights)):
             counts = totals.level_counts[cluster, metric.offsets[column] : metric.offsets[column + 1]]
-            mode = 0
-            to_beat = 0.0
-            for code in range(len(counts)):
-                if counts[code] > to_beat:
-                    mode = code
-                    to_beat = counts[code] + residue  # so that rounding cannot break a tie
-            out.modes[cluster, column] = mode
+            out.modes[cluster, column] = commonest(counts, residue)
 
 
 @kernel
