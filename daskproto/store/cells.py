@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Floats, Integers, allocate
 from ..solver.kernels.cell_order import cell_order
-from ..solver.kernels.index import Index, describe_cells
 from ..table.column import Column
 
 # Whether a chunk's rows are already in a good order is judged by this many runs of a cell's length.
@@ -60,19 +59,3 @@ def order_prunes(sampled: Sequence[Axis], n_rows: int) -> bool:
     order = cell_order([axis.standardised() for axis in sampled], [], n_rows, cell_rows)
     cells = order[: SAMPLE_CELLS * cell_rows].reshape(SAMPLE_CELLS, cell_rows)
     return bool(variances_within(sampled, cells).mean() < MOST_VARIANCE_LEFT)
-
-
-def describe_as_they_lie(
-    numbers: Sequence[Floats], codes: Sequence[Integers], n_rows: int, cell_rows: int
-) -> Index:
-    """Give the index in which each run of `cell_rows` is a cell."""
-    of_categories = describe_cells(np.arange(n_rows, dtype=np.uint32), [], codes, cell_rows)
-    starts = np.arange(0, n_rows, cell_rows)
-    boxes = np.empty((len(numbers), len(starts), 2))
-    gaps = np.empty((len(numbers), len(starts)), bool)
-    # Over consecutive rows NumPy's reductions are vectorised, which the kernel for any order cannot be.
-    for place, values in enumerate(numbers):
-        boxes[place, :, 0] = np.fmin.reduceat(values, starts)
-        boxes[place, :, 1] = np.fmax.reduceat(values, starts)
-        gaps[place] = np.logical_or.reduceat(np.isnan(values), starts)
-    return of_categories._replace(boxes=boxes, gaps=gaps)

@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike
 
 from ..arrays import Array, Floats, Integers
 from ..features.kinds import leading_columns
-from ..solver.kernels.index import CELL_ROWS, Index, index_rows
+from ..solver.kernels.index import CELL_ROWS, Index, describe_cells, index_rows
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
-from .cells import Axis, describe_as_they_lie, lies_in_cells, order_prunes
+from .cells import Axis, lies_in_cells, order_prunes
 from .layout import INDEX_GROUP, ROW_AXIS, StoredColumn
 from .manifest import Json, Manifest
 from .reading import StoredTable
@@ -207,16 +207,18 @@ class StoredIndex:
         return leading_axes if leading_axes else axes
 
     def _build(self, chunk: Chunk, known_codes: Mapping[str, Integers]) -> Index:
-        numbers = [chunk.numbers(column) for column in self.numbers]
         codes = []
         for stored in self.categories:
             known = known_codes.get(stored.column.name)
             codes.append(stored.codes_in(chunk) if known is None else known)
 
-        axes = self._axes(numbers)
-        if not self.ordered or lies_in_cells(axes, chunk.n_rows, self.cell_rows):
-            return describe_as_they_lie(numbers, codes, chunk.n_rows, self.cell_rows)
-        return index_rows([axis.standardised() for axis in axes], numbers, codes, self.cell_rows)
+        if self.ordered:
+            numbers = [chunk.numbers(column) for column in self.numbers]
+            axes = self._axes(numbers)
+            if not lies_in_cells(axes, chunk.n_rows, self.cell_rows):
+                return index_rows([axis.standardised() for axis in axes], numbers, codes, self.cell_rows)
+        one_at_a_time = map(chunk.numbers, self.numbers)  # so that each is still in the cache when it is used
+        return describe_cells(None, one_at_a_time, codes, chunk.n_rows, self.cell_rows)
 
 
 def is_permutation(order: Integers, n_rows: int) -> bool:

@@ -89,6 +89,6 @@ def test_a_box_is_the_range_of_its_cell():
     rng = np.random.default_rng(0)
     values, order = rng.normal(size=640), rng.permutation(640).astype(np.uint32)
     values[order[:70]] = np.nan
-    index, cells = describe_cells(order, [values], [], 64), values[order].reshape(-1, 64)
+    index, cells = describe_cells(order, [values], [], 640, 64), values[order].reshape(-1, 64)
     np.testing.assert_array_equal(index.boxes[0].T, [np.fmin.reduce(cells, 1), np.fmax.reduce(cells, 1)])
     assert index.gaps[0].tolist() == np.isnan(cells).any(axis=1).tolist()

@@ -1,16 +1,16 @@
 """The index: what each cell of rows can hold, as a box of its numbers and a bitmap of each category."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import NO_LEVEL, Codes, Floats, Integers, Mask, allocate, frozen
+from ...arrays import NO_LEVEL, Array, Codes, Floats, Integers, Mask, allocate, frozen
 from .arrays import Block, Cells
 from .cell_order import cell_order
 from .jit import inner, kernel
-from .lanes import bits, largest, load, smallest, splat, where
+from .lanes import TILE, bits, largest, load, smallest, splat, where
 
 CELL_ROWS = 256  # smaller cells prune more, but testing them costs more than that saves
 BITMAP_BITS = 64  # a code takes the bit of its remainder, so "absent" stays certain with any number of levels
@@ -32,30 +32,39 @@ def index_rows(
     """Cut rows into cells along `axes`, which are some of `numbers` on one scale, and describe each cell."""
     n_rows = len(numbers[0]) if len(numbers) else len(codes[0])
     order = cell_order(axes, codes, n_rows, cell_rows)
-    return describe_cells(order, numbers, codes, cell_rows)
+    return describe_cells(order, numbers, codes, n_rows, cell_rows)
 
 
 def describe_cells(
-    order: Integers, numbers: Sequence[Floats], codes: Sequence[Integers], cell_rows: int
+    order: Integers | None, numbers: Iterable[Floats], codes: Sequence[Integers], n_rows: int, cell_rows: int
 ) -> Index:
-    """Give the index in which each `cell_rows` of `order` are a cell."""
-    n_cells = ceil(len(order) / cell_rows)
-    index = Index(
-        order=order,
-        boxes=np.empty((len(numbers), n_cells, 2)),
-        gaps=np.empty((len(numbers), n_cells), bool),
-        bitmaps=np.empty((len(codes), n_cells), np.uint64),
-        only=np.empty((len(codes), n_cells), np.uint16),
-    )
-    cell_of_row = allocate(order.shape, np.uint32)
-    cell_of_row[order] = np.arange(n_cells, dtype=np.uint32).repeat(cell_rows)[: len(order)]
-    for column, values in enumerate(numbers):
-        find_boxes(frozen(values, np.float64), cell_of_row, index.boxes[column], index.gaps[column])
+    """Give the index in which each `cell_rows` of `order` are a cell. With none, rows stay as they lie."""
+    n_cells = ceil(n_rows / cell_rows)
+    boxes = []
+    gaps = []
+    for values in numbers:
+        boxes.append(np.empty((n_cells, 2)))
+        gaps.append(np.empty(n_cells, bool))
+        find_boxes(frozen(in_order(values, order), np.float64), cell_rows, boxes[-1], gaps[-1])
+    bitmaps = np.empty((len(codes), n_cells), np.uint64)
+    only = np.empty((len(codes), n_cells), np.uint16)
     for column, column_codes in enumerate(codes):
         find_bitmaps(
-            frozen(column_codes, np.uint16), order, cell_rows, index.bitmaps[column], index.only[column]
+            frozen(in_order(column_codes, order), np.uint16), cell_rows, bitmaps[column], only[column]
         )
-    return index
+    return Index(
+        order=np.arange(n_rows, dtype=np.uint32) if order is None else order,
+        boxes=np.array(boxes, float).reshape(-1, n_cells, 2),
+        gaps=np.array(gaps, bool).reshape(-1, n_cells),
+        bitmaps=bitmaps,
+        only=only,
+    )
+
+
+def in_order(values: Array, order: Integers | None) -> Array:
+    return (
+        values if order is None else values.take(order, out=allocate(order.shape, values.dtype), mode="clip")
+    )
 
 
 def code_bits(codes: Integers) -> Integers:
@@ -70,36 +79,43 @@ def code_bit(code: int) -> np.uint64:
 
 
 @kernel
-def find_boxes(values: Floats, cell_of_row: Integers, boxes: Floats, gaps: Mask) -> None:
+def find_boxes(values: Floats, cell_rows: int, boxes: Floats, gaps: Mask) -> None:
     """Fill one column's `boxes`, which is (cells, 2), and its `gaps`."""
     for cell in range(len(boxes)):
-        boxes[cell, 0] = np.nan
-        boxes[cell, 1] = np.nan
-        gaps[cell] = False
-    for row in range(len(values)):
-        value = values[row]
-        cell = cell_of_row[row]
-        low = boxes[cell, 0]
-        high = boxes[cell, 1]
-        if (low <= value) & (value <= high):  # few rows widen a box
-            continue
-        gaps[cell] |= value != value
-        boxes[cell, 0] = np.fmin(low, value)
-        boxes[cell, 1] = np.fmax(high, value)
+        own = values[cell * cell_rows : (cell + 1) * cell_rows]
+        lows = splat(np.inf)
+        highs = splat(-np.inf)
+        gap = False
+        n_tiles = len(own) // TILE
+        for tile in range(n_tiles):
+            some = load(own, tile)
+            lows = where(some <= lows, some, lows)
+            highs = where(highs <= some, some, highs)
+            gap |= ~bits(some <= some) != 0
+        low = smallest(lows)
+        high = largest(highs)
+        for value in own[n_tiles * TILE :]:
+            low = np.fmin(low, value)
+            high = np.fmax(high, value)
+            gap |= value != value
+        has_values = low <= high
+        boxes[cell, 0] = low if has_values else np.nan
+        boxes[cell, 1] = high if has_values else np.nan
+        gaps[cell] = gap
 
 
 @kernel
-def find_bitmaps(codes: Codes, order: Integers, cell_rows: int, bitmaps: Integers, only: Codes) -> None:
+def find_bitmaps(codes: Codes, cell_rows: int, bitmaps: Integers, only: Codes) -> None:
     """Fill one column's `bitmaps` and `only`."""
     for cell in range(len(bitmaps)):
-        first = codes[order[cell * cell_rows]]
+        own = codes[cell * cell_rows : (cell + 1) * cell_rows]
         bitmap = np.uint64(0)
         mixed = False
-        for row in order[cell * cell_rows : (cell + 1) * cell_rows]:
-            bitmap |= code_bit(codes[row])
-            mixed |= codes[row] != first
+        for row in range(len(own)):
+            bitmap |= code_bit(own[row])
+            mixed |= own[row] != own[0]
         bitmaps[cell] = bitmap
-        only[cell] = NO_LEVEL if mixed else first
+        only[cell] = NO_LEVEL if mixed else own[0]
 
 
 @kernel
