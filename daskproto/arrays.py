@@ -40,6 +40,11 @@ def frozen(values: Any, dtype: DTypeLike) -> Array:
     return view
 
 
+def bytes_of(integers: Integers) -> Integers:
+    """Give integers as their bytes, so that a kernel with one signature can take several widths."""
+    return frozen(integers, integers.dtype).view(np.uint8)
+
+
 def ratio(part: Any, whole: Any) -> Floats:
     """Divide, with 0 where `whole` is nothing."""
     return np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole > 0)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import frozen
+from ..arrays import bytes_of
 from ..solver.kernels.arrays import Block
 from ..solver.kernels.tiles import FARTHEST, pack_codes
 from ..table.chunk import Chunk
@@ -50,7 +50,7 @@ class Category(Feature):
 
     def pack(self, chunk: Chunk, block: Block, slot: Slot, folding: bool) -> None:
         indices, lookup = chunk.codes(self.column, folding)
-        pack_codes(frozen(indices, np.int32), lookup, block, slot.codes.start)
+        pack_codes(bytes_of(indices), indices.itemsize, lookup, block, slot.codes.start)
 
     def decode_centres(self, centres: Centres) -> dict[str, Any]:
         return {self.column.name: self.column.show_levels(centres.modes[:, 0])}

@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Floats, frozen
+from ..arrays import Floats, bytes_of, frozen
 from ..solver.kernels.arrays import Block
 from ..solver.kernels.narrow import pack_looked_up
 from ..solver.kernels.tiles import FARTHEST, pack_numbers
 from ..table.chunk import Chunk
 from ..table.column import Column
 from ..table.narrow_array import every_number
-from ..table.narrowing import Narrowing, bytes_of
+from ..table.narrowing import Narrowing
 from .curves import NO_BOUNDING, Bounding
 from .protocol import CellBounds, Dimension, Feature, Slot, Sql, SqlRow, SqlWriter
 

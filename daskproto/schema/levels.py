@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Array, Floats, Integers, frozen
-from ..solver.kernels.statistics import count_codes, count_rows
+from ..solver.kernels.statistics import BANKS, count_codes, count_rows
 from ..table.chunk import Chunk
 from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums
@@ -33,9 +33,9 @@ class LevelCounts:
 def count_indices(indices: Integers, n_values: int, weights: Floats | None = None) -> Floats:
     """Give the weight of each index, and then that of -1."""
     if weights is None:
-        n_rows = np.zeros(n_values + 1, np.int64)
+        n_rows = np.zeros((n_values + 1, BANKS), np.int64)
         count_rows(frozen(indices, np.int32), n_rows)
-        return n_rows.astype(float)
+        return n_rows.sum(axis=1, dtype=float)
     totals = np.zeros(n_values + 1)
     count_codes(frozen(indices, np.int32), frozen(weights, np.float64), totals)
     return totals

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from ..arrays import Array, Integers, Mask, allocate
+from ..arrays import Array, Integers, Mask, allocate, frozen
+from ..solver.kernels.narrow import recode
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.narrow_array import NarrowArray, ReadArray
@@ -75,9 +76,10 @@ class StoredColumn:
         """Give the stored code of each row."""
         indices, places = chunk.codes(self.column)
         # A chunk's dictionary may list a category that no row has. That is no level, and any code will do.
-        codes = np.array(self.codes, dtype).take(places, mode="clip")
-        # A missing value has the index -1, which wraps round to the last code.
-        return codes.take(indices, out=allocate(indices.shape, dtype), mode="wrap")
+        by_index = np.array(self.codes, np.uint16).take(places, mode="clip")
+        codes = allocate(indices.shape, np.uint16)
+        recode(frozen(indices, np.int32), by_index, codes)
+        return codes.astype(dtype, copy=False)
 
     def encode(self, chunk: Chunk) -> dict[str, Array]:
         """Give what each of the column's arrays holds for a chunk, by the array's name."""
@@ -91,10 +93,17 @@ class StoredColumn:
 
     def encode_narrow(self, chunk: Chunk, narrowing: Narrowing | None) -> dict[str, Array] | None:
         """Do the same, under the narrowing of the column's array. Gives None if that cannot hold a value."""
-        encoded = self.encode(chunk)
         if narrowing is None:
-            return encoded
-        integers = narrowing.encode(encoded[self.array])
+            return self.encode(chunk)
+        read = chunk.arrays[self.column.name]
+        if isinstance(read, NarrowArray) and read.narrowing == narrowing and not self.mask:
+            return {self.array: read.integers}
+        if self.dtype.kind == "f":
+            encoded = {}
+            integers = narrowing.encode_numbers(chunk.numbers(self.column))
+        else:
+            encoded = self.encode(chunk)
+            integers = narrowing.encode(encoded[self.array])
         return None if integers is None else encoded | {self.array: integers}
 
     def decode_narrow(self, kept: Array, mask: Mask | None, narrowing: Narrowing | None) -> ReadArray:

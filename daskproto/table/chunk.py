@@ -84,7 +84,7 @@ class Chunk:
         indices, values = self.levels(column.name)
         if len(values) > SPARSE_DICTIONARY * len(indices):
             values = values.take(pa.array(indices, mask=indices < 0))
-            indices = np.arange(len(indices))
+            indices = np.arange(len(indices), dtype=np.int32)
         return indices, column.lookup_dictionary(values, folding, self.arrays[column.name].type)
 
     def narrow_numbers(self, column: Column) -> NarrowArray | None:

@@ -9,18 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers, allocate, frozen
-from ..solver.kernels.narrow import Widening, widen
+from ..arrays import Array, Floats, Integers, allocate, bytes_of, frozen
+from ..solver.kernels.narrow import Widening, narrow, widen
 
 MOST_DECIMALS = 9  # with more, 32 bits would not reach from 0 to 1
 TOO_MANY_DECIMALS = MOST_DECIMALS + 1  # stands for values that no number of decimals gives exactly
 # From the narrowest, and of each width the unsigned first, whose high bits compress better.
 NARROW_TYPES = tuple(np.dtype(name) for name in ("<u1", "<i1", "<u2", "<i2", "<u4", "<i4"))
-
-
-def bytes_of(integers: Integers) -> Integers:
-    """Give narrow integers as kernels take them."""
-    return frozen(integers, integers.dtype).view(np.uint8)
+# An offset is a multiple of this where there is room, so that like rows share one, and lower values fit.
+ROUND_OFFSET = 64
 
 
 def same_bits(first: Floats, second: Floats) -> Array:
@@ -78,7 +75,7 @@ class Narrowing:
     def encode(self, values: Array) -> Integers | None:
         """Give the narrow integers, or None if they would not give every value back."""
         if self.wide.kind == "f":
-            return self._encode_floats(values)
+            return self.encode_numbers(values.astype(float, copy=False))
         limits = np.iinfo(self.narrow)
         if int(values.min()) - self.offset < limits.min or int(values.max()) - self.offset > limits.max:
             return None
@@ -99,32 +96,28 @@ class Narrowing:
 
     def numbers(self, narrowed: Integers, nullable: bool) -> Floats:
         """Give the values as float64. The highest integer is NaN among floats, and wherever it is a null."""
-        has_gaps = nullable or self.wide.kind == "f"
-        widening = Widening(
+        numbers = allocate(narrowed.shape, float)
+        widen(bytes_of(narrowed), self._widening(has_gaps=nullable or self.wide.kind == "f"), numbers)
+        if self.decimals and self.wide != numbers.dtype:  # a shorter float rounds a fraction once more
+            numbers[:] = numbers.astype(self.wide)
+        return numbers
+
+    def encode_numbers(self, numbers: Floats) -> Integers | None:
+        """Undo `numbers`, with the highest integer for NaN. Gives None if a value would not come back."""
+        narrowed = allocate(numbers.shape, self.narrow)
+        is_exact = narrow(frozen(numbers, float), self._widening(has_gaps=True), narrowed.view(np.uint8))
+        if not is_exact and self.wide.kind == "f" and self.wide != np.float64:
+            # A shorter float's fraction comes back only once it is rounded again.
+            is_exact = bool((same_bits(self.numbers(narrowed, True), numbers) | np.isnan(numbers)).all())
+        return narrowed if is_exact else None
+
+    def _widening(self, has_gaps: bool) -> Widening:
+        return Widening(
             sign_bit=-int(np.iinfo(self.narrow).min),
             gap=self.highest if has_gaps else self.highest + 1,
             scale=self.scale,
             offset=float(self.offset),
         )
-        numbers = allocate(narrowed.shape, float)
-        widen(bytes_of(narrowed), widening, numbers)
-        if self.decimals and self.wide != numbers.dtype:  # a shorter float rounds a fraction once more
-            numbers[:] = numbers.astype(self.wide)
-        return numbers
-
-    def _encode_floats(self, values: Floats) -> Integers | None:
-        gaps = np.isnan(values)
-        scaled = np.subtract(values, self.offset, dtype=float, out=allocate(values.shape, float))
-        narrowed = allocate(values.shape, self.narrow)
-        # A value out of range becomes some other integer, which the comparison then finds.
-        with np.errstate(invalid="ignore", over="ignore"):
-            if self.decimals:
-                scaled *= self.scale
-                np.rint(scaled, out=scaled)
-            np.copyto(narrowed, scaled, casting="unsafe")
-        narrowed[np.flatnonzero(gaps)] = self.highest
-        is_exact = same_bits(self.decode(narrowed), values) | gaps
-        return narrowed if is_exact.all() else None
 
 
 def narrowest(wide: np.dtype, low: float, high: float, decimals: int) -> Narrowing | None:
@@ -132,12 +125,12 @@ def narrowest(wide: np.dtype, low: float, high: float, decimals: int) -> Narrowi
     if decimals > MOST_DECIMALS:
         return None
     # Adding an offset to a fraction would round a second time, so only whole numbers have one.
-    offsets = [0] if decimals else [0, int(low)]
-    for narrow in NARROW_TYPES:
-        if narrow.itemsize >= wide.itemsize:
+    offsets = [0] if decimals else [0, int(low) // ROUND_OFFSET * ROUND_OFFSET, int(low)]
+    for dtype in NARROW_TYPES:
+        if dtype.itemsize >= wide.itemsize:
             break
         for offset in offsets:
-            narrowing = Narrowing(wide=wide, narrow=narrow, offset=offset, decimals=decimals)
+            narrowing = Narrowing(wide=wide, narrow=dtype, offset=offset, decimals=decimals)
             if narrowing.holds(low, high):
                 return narrowing
     return None

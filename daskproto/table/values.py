@@ -118,6 +118,21 @@ def decoded(array: pa.Array) -> pa.Array:
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 
+def raw_values(array: pa.Array) -> Array:
+    """Give integers or floats where they lie. A null may have any value."""
+    _, data = array.buffers()
+    # A slice shares its whole array's buffers.
+    return np.frombuffer(data or b"", array.type.to_pandas_dtype(), array.offset + len(array))[array.offset :]
+
+
+def valid_rows(array: pa.Array) -> Mask:
+    """Tell which rows are not null, of an array that has nulls."""
+    validity = np.frombuffer(array.buffers()[0], np.uint8)
+    first_byte, first_bit = divmod(array.offset, 8)
+    unpacked = np.unpackbits(validity[first_byte:], count=first_bit + len(array), bitorder="little")
+    return unpacked[first_bit:].view(bool)
+
+
 # As numbers
 
 
@@ -136,8 +151,15 @@ def ticks_a_second(dtype: pa.DataType) -> float:
 
 def as_numbers(array: pa.Array, name: str) -> Floats:
     """Give float64 with NaN for missing. Dates and durations are in seconds. `name` is for an error."""
-    if array.type == pa.float64():
-        return array.to_numpy(zero_copy_only=False)
+    if array.type == pa.float64() and not array.null_count:
+        return raw_values(array)
+    if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
+        # Arrow's own conversion would test each row's validity, and take three times as long.
+        numbers = allocate((len(array),), float)
+        np.copyto(numbers, raw_values(array))
+        if array.null_count:
+            numbers[np.flatnonzero(~valid_rows(array))] = np.nan
+        return numbers
     if pa.types.is_dictionary(array.type):
         numbers = np.append(as_numbers(array.dictionary, name), np.nan)  # index -1 finds the NaN
         return numbers[indices_of(array)]
@@ -158,18 +180,23 @@ def as_numbers(array: pa.Array, name: str) -> Floats:
 
 
 def indices_of(array: pa.DictionaryArray) -> Integers:
-    """Give a dictionary's indices as int32, with -1 for null. Arrow's `fill_null` takes ten times as long."""
+    """Give a dictionary's indices with -1 for null, as signed integers of at most 32 bits.
+
+    They keep their width where they can. Arrow's `fill_null` would take ten times as long.
+    """
     indices = array.indices
-    if indices.type == pa.int32() and not indices.null_count:
-        return indices.to_numpy()
-    validity, data = indices.buffers()
-    rows = slice(indices.offset, indices.offset + len(indices))  # a slice shares its whole array's buffers
-    result = allocate((len(indices),), np.int32)
-    result[:] = np.frombuffer(data or b"", indices.type.to_pandas_dtype(), rows.stop)[rows]
+    given = raw_values(indices)
+    signed = np.dtype(f"i{min(given.itemsize, 4)}")
+    if len(array.dictionary) > np.iinfo(signed).max:
+        signed = np.dtype(np.int32)
+    if signed.itemsize == given.itemsize and not indices.null_count:
+        return given.view(signed)
+
+    result = allocate(given.shape, signed)
+    np.copyto(result, given, casting="unsafe")
     if indices.null_count:
-        is_valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=rows.stop, bitorder="little")[rows]
         # A valid row is ORed with 0, which changes nothing, and a null with -1, which has every bit set.
-        result |= is_valid.view(np.int8) - 1
+        result |= valid_rows(indices).view(np.int8) - 1
     return result
 
 
@@ -181,7 +208,7 @@ def as_nullable(values: Array, known: Mask) -> pa.Array:
 
 
 def as_levels(array: pa.Array, name: str) -> tuple[Integers, pa.Array]:
-    """Give each row's int32 index into some values, or -1. A value may be null, repeated or unused.
+    """Give each row's index into some values, or -1. A value may be null, repeated or unused.
 
     Text, booleans and integers stay as they are. All other values become floats, as by `as_numbers`.
     """

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Floats, Integers
+from ...arrays import Array, Codes, Floats, Integers
 from .arrays import Block
 from .jit import inner, kernel
 from .lanes import QUAD, TILE, bits, load, quad, store_quad
@@ -23,14 +23,19 @@ class Widening(NamedTuple):
 
 
 @inner
+def number_of(integer: int, widening: Widening) -> float:
+    number = np.float64(integer)
+    if widening.scale != 1:
+        number /= widening.scale  # multiplying by 0.01 could differ in the last bit
+    return number + widening.offset
+
+
+@inner
 def widen_integers(unsigned: Integers, widening: Widening, out: Floats) -> None:
-    sign_bit, gap, scale, offset = widening
+    sign_bit = widening.sign_bit
     for row in range(len(out)):
         integer = (np.int64(unsigned[row]) ^ sign_bit) - sign_bit  # which extends the sign
-        value = np.float64(integer)
-        if scale != 1:
-            value /= scale  # multiplying by 0.01 could differ in the last bit
-        out[row] = np.nan if integer == gap else value + offset
+        out[row] = np.nan if integer == widening.gap else number_of(integer, widening)
 
 
 @kernel
@@ -42,6 +47,36 @@ def widen(data: Integers, widening: Widening, out: Floats) -> None:
         widen_integers(data.view(np.uint16), widening, out)
     else:
         widen_integers(data.view(np.uint32), widening, out)
+
+
+@inner
+def narrow_numbers(numbers: Floats, widening: Widening, unsigned: Integers) -> bool:
+    sign_bit, gap, scale, offset = widening
+    lowest = np.float64(-sign_bit)
+    highest = np.float64(gap - 1)
+    is_exact = True
+    for row in range(len(numbers)):
+        number = numbers[row]
+        is_gap = number != number
+        # A number out of range comes back as another, which the comparison then finds.
+        integer = np.int64(gap if is_gap else min(max(np.rint((number - offset) * scale), lowest), highest))
+        unsigned[row] = integer
+        # By their bits, since no integer stands for -0.0.
+        comes_back = np.float64(number_of(integer, widening)).view(np.int64) == np.float64(number).view(
+            np.int64
+        )
+        is_exact &= comes_back | is_gap
+    return is_exact
+
+
+@kernel
+def narrow(numbers: Floats, widening: Widening, out: Integers) -> bool:
+    """Fill `out` with the bytes of the nearest integers. Tells whether `widen` gives every number back."""
+    if len(out) == len(numbers):
+        return narrow_numbers(numbers, widening, out)
+    if len(out) == 2 * len(numbers):
+        return narrow_numbers(numbers, widening, out.view(np.uint16))
+    return narrow_numbers(numbers, widening, out.view(np.uint32))
 
 
 @inner
@@ -59,6 +94,14 @@ def fill_from_table(indices: Integers, table: Floats, out: Array) -> None:
         store_quad(out, place, values)
     for row in range(QUAD * np.int64(n_quads), len(indices)):
         out[row] = table[indices[row]]
+
+
+@kernel
+def recode(indices: Integers, table: Codes, out: Codes) -> None:
+    """Fill `out` with `table[indices]`. An index of -1 takes the last entry."""
+    last = np.uint32(len(table) - 1)
+    for row in range(len(indices)):
+        out[row] = table[min(np.uint32(indices[row]), last)]
 
 
 @inner

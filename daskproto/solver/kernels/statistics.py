@@ -10,7 +10,7 @@ from .lanes import Lanes, bits, where
 from .octets import OCTET, add_octet, for_eight_rows, load_octet, splat_octet, store_octet, with_lane
 
 WIDTH = 64  # running values of each statistic in `add_powers`, enough to fill several registers
-BANKS = 4  # sets of sums that rows take in turn, so that in a run of one cluster they need not wait
+BANKS = 4  # sets of sums that rows take in turn, so that in a run of like rows they need not wait
 MODE_ITERATIONS = 10  # k-means on one sorted column has nearly settled by then
 FNV_START = np.uint64(0xCBF29CE484222325)  # as the 64-bit FNV-1a hash defines it
 FNV_PRIME = np.uint64(0x100000001B3)  # likewise
@@ -108,10 +108,10 @@ def count_codes(indices: Integers, weights: Floats, counts: Floats) -> None:
 
 @kernel
 def count_rows(indices: Integers, counts: Integers) -> None:
-    """Do the same without weights. In a run of one level, each sum waits less for the last in integers."""
+    """Do the same without weights, in `counts` that is (indices, BANKS)."""
     last = np.uint32(len(counts) - 1)
-    for index in indices:
-        counts[min(np.uint32(index), last)] += 1
+    for row in range(len(indices)):
+        counts[min(np.uint32(indices[row]), last), row & (BANKS - 1)] += 1
 
 
 @kernel

@@ -60,9 +60,8 @@ def pack_numbers(
     return infinite
 
 
-@kernel
-def pack_codes(indices: Integers, lookup: Codes, block: Block, column: int) -> None:
-    """Put `lookup[indices]` in a column. An index out of range, such as -1, takes the last entry."""
+@inner
+def pack_indices(indices: Integers, lookup: Codes, block: Block, column: int) -> None:
     last = np.uint32(len(lookup) - 1)
     is_identity = True
     for index in range(len(lookup)):
@@ -71,14 +70,28 @@ def pack_codes(indices: Integers, lookup: Codes, block: Block, column: int) -> N
         source = indices[tile * TILE :]
         target = block.codes[tile, column]
         fetch_later_tile(target, block.codes.strides[0])
-        if is_identity:  # usual for categoricals and stores, and it vectorises
-            for lane in range(block.fill[tile]):
+        if is_identity and block.fill[tile] == TILE:  # usual for categoricals and stores, and it vectorises
+            for lane in range(TILE):
                 target[lane] = min(np.uint32(source[lane]), last)
         else:
             for lane in range(block.fill[tile]):
                 target[lane] = lookup[min(np.uint32(source[lane]), last)]
-        for lane in range(block.fill[tile], TILE):
-            target[lane] = target[0]
+            for lane in range(block.fill[tile], TILE):
+                target[lane] = target[0]
+
+
+@kernel
+def pack_codes(data: Integers, width: int, lookup: Codes, block: Block, column: int) -> None:
+    """Put `lookup[indices]` in a column. An index of -1 takes the last entry.
+
+    `data` is the bytes of the indices, which are signed integers of `width` bytes.
+    """
+    if width == 1:
+        pack_indices(data.view(np.int8), lookup, block, column)
+    elif width == 2:
+        pack_indices(data.view(np.int16), lookup, block, column)
+    else:
+        pack_indices(data.view(np.int32), lookup, block, column)
 
 
 @kernel
