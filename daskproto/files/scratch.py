@@ -10,6 +10,8 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from .locks import Lock, find_lock, take_lock
 from .paths import is_clutter
 
@@ -40,6 +42,14 @@ def new_scratch(parent: Path | None = None) -> ScratchFolder:
         parent = Path(tempfile.gettempdir())
     clear_abandoned(parent, TEMPORARY_PREFIX)
     return ScratchFolder(parent, TEMPORARY_PREFIX, OWNER_ONLY)
+
+
+def is_in_memory(folder: Path) -> bool:
+    """Tell whether files in a folder would take up memory, as they do in the /tmp of many systems."""
+    path = folder.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
+    mounts.sort(key=lambda mount: len(mount.mountpoint))
+    return bool(mounts) and mounts[-1].fstype in ("tmpfs", "ramfs")
 
 
 def release(lock: Path, owner_pid: int) -> None:

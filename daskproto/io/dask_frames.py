@@ -10,27 +10,34 @@ import pandas as pd
 import pyarrow as pa
 
 from ..arrays import Array
+from ..schema.choices import Choices
 from ..table.scheduling import compute, task
 from ..table.schema import Schema
 from ..table.source import DaskSource, MemorySource, Source
+from ..table.spooling import Spool, SpooledColumns, SpoolWriter
 from ..table.table import Table
 from .frames import aliases_of, frame_piece, with_keys
 from .request import Request
 from .types import Types, common_types
 
 
-class PartitionShape(NamedTuple):
+class Inspected(NamedTuple):
+    """What one computing of a partition has found."""
+
     n_rows: int
     types: Types
+    spooled: SpooledColumns | None  # if its rows were kept
 
 
-def inspect_partition(partition: pd.DataFrame) -> PartitionShape:
+def inspect_partition(writer: SpoolWriter | None, partition: pd.DataFrame) -> Inspected:
     """A column in which the partition has no value has no type there, whatever pandas says."""
-    types = frame_piece(partition).types
+    piece = frame_piece(partition)
+    types = piece.types
     for name, n_values in partition.count().items():
         if not n_values:
             types[str(name)] = pa.null()
-    return PartitionShape(len(partition), types)
+    spooled = writer.write(piece.read(list(types), 0, len(partition))) if writer and types else None
+    return Inspected(len(partition), types, spooled)
 
 
 def results_of_partition(
@@ -62,12 +69,26 @@ class DaskFrameSource(DaskSource):
         return self.frame.map_partitions(of_partition, meta=of_partition(no_rows))
 
 
+def needed_columns(frame: dd.DataFrame, choices: Choices) -> dd.DataFrame:
+    """Keep only what a model reads, if all of that is there by name. Dask then reads no more of its files."""
+    if not choices.fitted or choices.keep_all or not frame.columns.is_unique:
+        return frame
+    if not choices.named.issubset(name for name in frame.columns if isinstance(name, str)):
+        return frame
+    return frame[[name for name in frame.columns if name in choices.named]]
+
+
 def read_dask_frame(frame: dd.DataFrame, request: Request) -> Table:
-    frame = with_keys(frame, request.choices.key)
+    """Compute the frame once, to count its rows, and keep them for the passes where there is room."""
+    frame = needed_columns(with_keys(frame, request.choices.key), request.choices)
     partitions = frame.to_delayed()
-    inspections = [task("scan", inspect_partition, partition) for partition in partitions]
-    shapes = compute(task("scan", list, inspections))
-    types = common_types({f"partition {number}": shape.types for number, shape in enumerate(shapes)})
+    spool = Spool.begin(request.scratch) if request.spools else None
+    inspect = partial(inspect_partition, spool.writer if spool else None)
+    found = compute(task("read", list, [task("read", inspect, partition) for partition in partitions]))
+
+    types = common_types({f"partition {number}": each.types for number, each in enumerate(found)})
     pieces = [task("read", frame_piece, partition) for partition in partitions]
-    source = DaskFrameSource(pieces, [shape.n_rows for shape in shapes], frame)
+    source: Source = DaskFrameSource(pieces, [each.n_rows for each in found], frame)
+    if spool:
+        source = spool.source(source, [[each.spooled] for each in found])
     return Table(Schema.of(types, aliases=aliases_of(frame.columns)), source)

@@ -88,11 +88,15 @@ def with_choices(table: Table, reader: Reader, request: Request) -> Table:
 
 
 def open_table(
-    data: Any, choices: Choices, read_options: dict[str, Any], scratch: Path | None = None
+    data: Any,
+    choices: Choices,
+    read_options: dict[str, Any],
+    scratch: Path | None = None,
+    spools: bool = True,
 ) -> Table:
-    """Open any table: one path or several, or an object. `scratch` is a folder for parsed text files."""
+    """Open any table: one path or several, or an object. `scratch` is a folder for copies of its rows."""
     options = ReadOptions.of(read_options)
-    request = Request(choices.with_missing(read_options.get("missing")), options, scratch)
+    request = Request(choices.with_missing(read_options.get("missing")), options, scratch, spools)
     paths = paths_in(data)
     if paths:
         reader, data = recognise_paths(paths, options.storage)

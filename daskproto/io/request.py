@@ -53,6 +53,7 @@ class Request:
     choices: Choices  # still as the user gave them, by name or by position
     options: ReadOptions
     scratch: Path | None  # where a reader may make a scratch folder; None for the system's own place
+    spools: bool = True  # False where the results are lazy, and will read the source itself
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -160,11 +160,13 @@ def open_new_rows(
     read_options: dict[str, Any],
     described: bool = False,
     keep_all: bool = False,
+    lazy: bool = False,
     **given: Any,
 ) -> Table:
     """Open a table with its columns under the model's names. `given` may name a key and row weights.
 
     The clustered columns must be there. With `described`, so are those left-out ones that the table has.
+    `lazy` says that the results will be computed later, from the source itself.
     """
     fitted = objective.schema
     clustered = objective.encoder.names
@@ -173,7 +175,7 @@ def open_new_rows(
 
     expected = None if fitted.positional else fitted.only(names)
     choices = replace(Choices.of(expected, **given), keep_all=keep_all)
-    table = under_model_names(open_table(data, choices, read_options), objective, names)
+    table = under_model_names(open_table(data, choices, read_options, spools=not lazy), objective, names)
     needed = clustered + [name for name in optional if name in table.schema.columns]
     check_columns(table, [fitted.columns[name] for name in needed])
 

@@ -202,7 +202,7 @@ def row_weights(given: Any, table: Table) -> Weights:
         return resolve(given, table.schema, "sample_weight")
     option = Option("sample_weight")
     weights = np.asarray(given, float)
-    if weights.ndim and not table.source.keeps_order():
+    if weights.ndim and not table.source.unspooled().keeps_order():
         start = "A Dask DataFrame's rows have no fixed order, so give "
         raise ValueError(Message(start, option, " as a column's name."))
     if weights.shape not in ((), (table.n_rows,)):

@@ -125,7 +125,7 @@ def reduction_graph(
 ) -> ReductionGraph:
     """Give the tasks of a pass. Each takes a multiple of `span_chunks`, if that is given."""
     reader = table.reader(names)
-    piece_tasks = table.source.piece_tasks(reader.piece_names)
+    piece_tasks = table.source.piece_tasks(reader.piece_names) if reader.types else None
     if span_chunks is None:
         # A task holds all the pieces that other tasks give it, so there a longer span would take more memory.
         span_chunks = default_span_chunks(table.n_chunks) if piece_tasks is None else 1

@@ -82,6 +82,10 @@ class Reader:
 
     def chunks(self, chunks: range, pieces: Mapping[int, Piece] | None = None) -> Iterator[Chunk]:
         """Read consecutive chunks. `pieces` has the results of the source's piece tasks, by their places."""
+        if not self.types:  # the pass needs only to know which rows each chunk has
+            for number in chunks:
+                yield self._assemble(number, self.rows_of(range(number, number + 1)).stop, [])
+            return
         if path := self.source.local_path():
             require_visible(path)
         rows = self.rows_of(chunks)

@@ -69,6 +69,16 @@ def active_client() -> "Client | None":
     return getattr(dask.base.get_scheduler(), "__self__", None)
 
 
+def runs_on_this_machine() -> bool:
+    """Tell whether every task is sure to run here, now and when workers have come and gone."""
+    client = active_client()
+    if client is None:
+        return True
+    from distributed import LocalCluster
+
+    return isinstance(client.cluster, LocalCluster)
+
+
 def compute(result: "Delayed", here: bool = False, steps: Sequence["Delayed"] = (), title: str = "") -> Any:
     """Compute a Delayed, in this process if its data is `here`. A bar follows any `steps` on the way."""
     stride = len(steps) // MOST_BAR_STEPS + 1
@@ -104,12 +114,16 @@ def progress_bar(title: str, n_steps: int) -> Iterator[Advance]:
 # Without a cluster
 
 
+def thread_count() -> int:
+    import dask.system
+
+    return dask.config.get("num_workers", None) or dask.system.CPU_COUNT
+
+
 @contextmanager
 def threads() -> Iterator[ThreadPoolExecutor]:
     """Give as many threads as Dask would use. On Ctrl-C, the running tasks finish before any clean-up."""
-    import dask.system
-
-    pool = ThreadPoolExecutor(dask.config.get("num_workers", None) or dask.system.CPU_COUNT)
+    pool = ThreadPoolExecutor(thread_count())
     try:
         yield pool
     finally:

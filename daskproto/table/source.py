@@ -94,6 +94,10 @@ class Source:
         first = next(place for place, length in enumerate(self.lengths) if length)
         return replace(self, pieces=[self.pieces[first]], lengths=[min(self.lengths[first], n_rows)])
 
+    def unspooled(self) -> "Source":
+        """Give the source that this is a scratch copy of, or else itself."""
+        return self
+
     def for_workers(self) -> Self:
         """Give what a task needs of the source, once it has its pieces."""
         return self

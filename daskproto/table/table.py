@@ -107,6 +107,10 @@ class Table:
             conversions=replace(self.conversions, piece_names=old_names),
         )
 
+    def unspooled(self) -> "Table":
+        """Give a table that keeps no scratch copy of its rows alive, for results that are computed later."""
+        return replace(self, source=self.source.unspooled())
+
     def reader(self, names: Sequence[str]) -> Reader:
         """Give a reader of these columns, and of the row weights."""
         if isinstance(self.weights, str):
