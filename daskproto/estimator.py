@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -38,16 +38,25 @@ from .model.applying import applied_to, row_costs, row_labels, row_parts, sample
 from .model.file import model_from_text, model_to_text, read_model, save_model
 from .model.inputs import protect_inputs, protect_table, remote_inputs
 from .model.keys import kept_columns, key_columns
-from .model.labels import check_key, check_labels_output, is_folder, write_labels, write_prototypes
+from .model.labels import (
+    check_key,
+    check_labels_output,
+    is_folder,
+    labelled_rows,
+    write_labels,
+    write_prototypes,
+)
 from .model.model import Model
 from .model.new_rows import announce_useless, default_weights, open_new_rows
 from .model.privacy import shareable
-from .model.writing import PART_NAME
+from .model.saved_labels import SavedLabels
+from .model.writing import PART_NAME, drafting, write_file
 from .parameters import is_word, listed, member_of, whole_number
 from .schema.choices import row_weights
 from .schema.repeats import announce_repeated_key
 from .solver.pruning import Method, Pruning
 from .table.runner import Runner
+from .table.spooling import spooled
 from .table.table import Table, check_stamp
 
 if TYPE_CHECKING:
@@ -308,7 +317,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         344
         """
         table, settings = self._open_to_fit(X, sample_weight, read_options)
-        return self._fit(table, settings, X, read_options)
+        self._fit(table, settings, X, read_options)
+        return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> Any:
         """Cluster a table, and give its labels. The parameters are those of `fit`.
@@ -368,7 +378,8 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         >>> model.refit("data/penguins.csv").changes_["changed"].tolist()
         [False, False, False]
         """
-        return self._refit(self._open_to_refit(X, sample_weight, read_options), X, read_options)
+        new, _ = self._refit(self._open_to_refit(X, sample_weight, read_options), X, read_options)
+        return new
 
     def fit_write(
         self,
@@ -424,16 +435,18 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         with results.replacing_files(RESULT_FILES) as new:
             if refit:
                 table = self._open_to_refit(X, sample_weight, read_options, keep)
-                kept = kept_columns(table, keep)
-                fitted = self._refit(table, X, read_options)
+                fit_table = partial(self._refit, table, X, read_options)
             else:
                 table, settings = self._open_to_fit(X, sample_weight, read_options)
-                kept = kept_columns(table, keep)
-                fitted = self._fit(table, settings, X, read_options)
-            model = fitted._named()
-            key = key_columns(table, model.objective.schema, None)
-            runner = self._runner(replace(table, weights=None))
-            write_labels(model, runner, self._pruning(), new / labels_file, key, kept)
+                fit_table = partial(self._fit, table, settings, X, read_options)
+            kept = kept_columns(table, keep)
+            with drafting(new / labels_file, table) as draft:
+                fitted, saved = fit_table(label_folder=draft.folder)
+                model = fitted._named()
+                key = key_columns(table, model.objective.schema, None)
+                unweighted = replace(table, weights=None)
+                rows = labelled_rows(model, unweighted, self._pruning(), key, kept, saved=saved)
+                write_file(rows, self._runner(unweighted), draft)
             write_prototypes(model, new / prototypes_file)
             write_report(fitted._with_stability(), new / report_file, title, outcome)
             save_model(fitted._with_stability(), fitted._saved_parameters(), new / model_file)
@@ -463,7 +476,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         >>> model.predict({"age": [68, None], "plan": ["b", None]}).tolist()
         [1, -1]
         """
-        return row_labels(self._fitted(), self._open(X, read_options), self._pruning())
+        return row_labels(self._fitted(), self._open(X, read_options, lazy=True), self._pruning())
 
     def transform(self, X: Any, **read_options: Any) -> Any:
         """Give each row's cost to every prototype. The parameters are those of `predict`.
@@ -480,7 +493,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         >>> model.transform({"age": [24]}).tolist()
         [[9.0, 36.0]]
         """
-        return row_costs(self._fitted(), self._open(X, read_options), self._pruning())
+        return row_costs(self._fitted(), self._open(X, read_options, lazy=True), self._pruning())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **read_options: Any) -> float:
         """Give minus the total cost of a table, so that higher is better.
@@ -578,7 +591,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
            age  plan
         0  9.0   2.0
         """
-        parts = row_parts(self._fitted(), self._open(X, read_options), self._pruning())
+        parts = row_parts(self._fitted(), self._open(X, read_options, lazy=True), self._pruning())
         return parts.set_axis(X.index) if isinstance(X, pd.DataFrame) else parts
 
     def outliers(self, X: Any, n: int = 20, key: Any = None, **read_options: Any) -> pd.DataFrame:
@@ -937,16 +950,18 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             self.feature_names_in_ = np.array(list(schema.columns), object)
 
     def _adopt_fit(
-        self, model: Model, labels: Labels | None, table: Table, X: Any, options: dict[str, Any]
+        self, model: Model, labels: Labels | SavedLabels | None, table: Table, X: Any, options: dict[str, Any]
     ) -> None:
         """Take the result of a fit, with what `labels_` needs of its table."""
         self._adopt(model)
+        table = table.unspooled()
         kept_labels = None
         if table.source.eager:
             self.labels_ = labels
         else:
             self._table = replace(table, weights=None)
-            kept_labels = labels if table.source.keeps_order() else None
+            if table.source.keeps_order() and isinstance(labels, np.ndarray):
+                kept_labels = labels
         self._origin = Origin(
             inputs=local_inputs(X),
             read_options={name: value for name, value in options.items() if name != "storage_options"},
@@ -955,16 +970,29 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             remote_inputs=remote_inputs(X),
         )
 
-    def _fit(self, table: Table, settings: Settings, X: Any, read_options: dict[str, Any]) -> Self:
-        model, labels = fit(Runner(table, progress=self.progress, keep_chunks=True), settings)
+    def _fit(
+        self,
+        table: Table,
+        settings: Settings,
+        X: Any,
+        read_options: dict[str, Any],
+        label_folder: Output | None = None,
+    ) -> tuple[Self, SavedLabels | None]:
+        """Give the fitted estimator, and the labels if they were saved in `label_folder`."""
+        readable = spooled(table, settings.choices.key, self.progress)
+        runner = Runner(readable, progress=self.progress, keep_chunks=True)
+        model, labels = fit(runner, replace(settings, label_folder=label_folder))
         self._adopt_fit(model, labels, table, X, read_options)
-        return self
+        return self, labels if isinstance(labels, SavedLabels) else None
 
-    def _refit(self, table: Table, X: Any, read_options: dict[str, Any]) -> Self:
+    def _refit(
+        self, table: Table, X: Any, read_options: dict[str, Any], label_folder: Output | None = None
+    ) -> tuple[Self, SavedLabels | None]:
+        """Do the same with a new estimator, which starts from this one."""
         new = clone(self).set_params(n_clusters=self.n_clusters_, checkpoint=None)
-        done = refit(self._named(), table, new.get_params(deep=False), self.progress)
+        done = refit(self._named(), table, new.get_params(deep=False), self.progress, label_folder)
         new._adopt_fit(done.model, done.labels, done.table, X, read_options)
-        return new
+        return new, done.labels if isinstance(done.labels, SavedLabels) else None
 
     def _about(
         self, X: Any, sample_weight: Any, read_options: dict[str, Any], outcome: Any = None

@@ -2,6 +2,7 @@
 
 from ..arrays import Labels
 from ..model.model import Model
+from ..model.saved_labels import SavedLabels
 from ..table.runner import Runner
 from .describe import describe
 from .label import label
@@ -11,8 +12,8 @@ from .solve import solve
 from .summarise import summarise
 
 
-def fit(runner: Runner, settings: Settings) -> tuple[Model, Labels | None]:
-    """Give the model, and its labels where the table is small or in memory."""
+def fit(runner: Runner, settings: Settings) -> tuple[Model, Labels | SavedLabels | None]:
+    """Give the model, and its labels where the table is small or in memory, or they were saved."""
     objective = describe(runner, settings)
     summarised = summarise(runner, objective, settings)
     outcome = solve(runner, objective, summarised, settings)

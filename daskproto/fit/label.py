@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..arrays import Labels
 from ..model.model import Effort, Model
+from ..model.saved_labels import SavedLabels
 from ..model.scoring import Scorer
 from ..model.tally import by_size, tally_table
 from ..objective.objective import Objective
@@ -28,7 +29,7 @@ CALLER_OF_FIT = 5  # the frames from a warning here up to the user's own call
 
 def label(
     runner: Runner, objective: Objective, outcome: SearchOutcome, settings: Settings
-) -> tuple[Model, Labels | None]:
+) -> tuple[Model, Labels | SavedLabels | None]:
     renumber = settings.start is None  # a given start has the user's own numbers
     prototypes = outcome.best.prototypes
     if renumber:
@@ -39,7 +40,9 @@ def label(
     n_distances = outcome.n_distances
     n_refills = 0
     while True:
-        labelled = tally_table(runner, objective, prototypes, settings.exact_pruning, renumber)
+        labelled = tally_table(
+            runner, objective, prototypes, settings.exact_pruning, renumber, settings.label_folder
+        )
         n_distances += labelled.n_distances
         totals = labelled.tally.totals
         if totals.members.all():

@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 from ..arrays import Labels
 from ..explain.changes import changes
 from ..explain.doubts import changed_meanings
+from ..files.outputs import Output
 from ..model.model import Model
+from ..model.saved_labels import SavedLabels
 from ..schema.choices import Choices, spelt
 from ..schema.orders import with_orders
 from ..table.column import Usage
 from ..table.runner import Runner
 from ..table.schema import Schema
+from ..table.spooling import spooled
 from ..table.table import Table
 from . import fit
 from .settings import Settings
@@ -24,7 +27,7 @@ log = logging.getLogger("daskproto")
 
 class Refitted(NamedTuple):
     model: Model
-    labels: Labels | None
+    labels: Labels | SavedLabels | None
     table: Table  # as it was fitted
 
 
@@ -58,13 +61,16 @@ def narrowed(table: Table, fitted: Schema, choices: Choices) -> Table:
     return with_orders(replace(table, schema=schema), orders)
 
 
-def refit(old: Model, table: Table, parameters: Mapping[str, Any], progress: bool) -> Refitted:
+def refit(
+    old: Model, table: Table, parameters: Mapping[str, Any], progress: bool, label_folder: Output | None
+) -> Refitted:
     """Fit a table that was opened by the `old` model, which has its names."""
     choices = roles_of(old, table)
     table = narrowed(table, old.objective.schema, choices)
     settings = Settings.of({**parameters, "init": old}, sample_weight=None)
-    settings = replace(settings, choices=choices, previous=old).for_table(table)
-    model, labels = fit(Runner(table, progress=progress, keep_chunks=True), settings)
+    settings = replace(settings, choices=choices, previous=old, label_folder=label_folder).for_table(table)
+    runner = Runner(spooled(table, choices.key, progress), progress=progress, keep_chunks=True)
+    model, labels = fit(runner, settings)
     if model.prototypes.k < old.prototypes.k:  # too few rows are distinct, so the numbers no longer match
         return Refitted(model, labels, table)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import Message, Option
 from ..features.kinds import DECLARING_OPTIONS
+from ..files.outputs import Output
 from ..model.model import Model
 from ..objective.options import ObjectiveOptions
 from ..parameters import is_word, member_of, real_number, whole_number
@@ -83,6 +84,7 @@ class Settings:
     alpha: float | None
     seed: int
     checkpoint: Checkpoint = Checkpoint()
+    label_folder: Output | None = None  # where the last pass saves the labels, if they are to be written
     previous: Model | None = None  # in a refit, the model whose scales and weights stay
 
     @classmethod

@@ -15,11 +15,14 @@ from ..solver.kernels.arrays import Prototypes
 from ..solver.pruning import Pruning
 from ..table.chunk import Chunk
 from ..table.runner import Runner
+from ..table.table import Table
+from ..table.values import as_nullable
 from .keys import Keys
 from .model import Model
 from .parts import Splitter
+from .saved_labels import SavedLabels
 from .scoring import Scorer
-from .writing import LABEL_PARTS, RowResults, write_file, write_folder, write_frame
+from .writing import LABEL_PARTS, RowResults, drafting, write_file, write_folder, write_frame
 
 LABEL_SUFFIXES = (".parquet", ".csv")
 LABEL_FIELDS = {"cluster": pa.int32(), "cost": pa.float32()}  # that every file of labels has
@@ -102,6 +105,7 @@ class Labeller:
 
     scorer: Scorer
     prototypes: Prototypes
+    saved: SavedLabels | None  # by the fit, which spares assigning the rows again
     keys: Keys
     names: pa.Array | None  # of the clusters, if the user chose them
     splitter: Splitter | None  # if each column's part of the cost is wanted
@@ -112,19 +116,52 @@ class Labeller:
 
     def columns(self, chunk: Chunk) -> dict[str, pa.Array]:
         """Give the schema's columns. A blank row has the label -1, and no cost or name."""
-        rows = self.scorer.assign(chunk, self.prototypes)
-        labels = self.scorer.labels(rows).reshape(-1)[: chunk.n_rows]
-        is_blank = labels < 0
+        parts = []
+        if self.saved:
+            labels, costs = self.saved.read(chunk)
+        else:
+            rows = self.scorer.assign(chunk, self.prototypes)
+            labels = self.scorer.labels(rows).reshape(-1)[: chunk.n_rows]
+            costs = rows.per_row(rows.assignment.costs)
+            if self.splitter is not None:
+                parts = list(self.splitter.split(rows).T.astype(np.float32))
+        has_cluster = labels >= 0
 
         arrays = self.keys.arrays(chunk, np.arange(chunk.start, chunk.start + chunk.n_rows))
         arrays.append(pa.array(labels))
-        arrays.append(pa.array(rows.per_row(rows.assignment.costs), mask=is_blank))
+        arrays.append(as_nullable(costs, has_cluster))
         if self.names is not None:
-            arrays.append(self.names.take(pa.array(labels, mask=is_blank)))
-        if self.splitter is not None:
-            parts = self.splitter.split(rows).T.astype(np.float32)
-            arrays += [pa.array(part, from_pandas=True) for part in parts]  # NaN becomes null
+            arrays.append(self.names.take(as_nullable(labels, has_cluster)))
+        arrays += [pa.array(part, from_pandas=True) for part in parts]  # NaN becomes null
         return {field.name: array.cast(field.type) for field, array in zip(self.schema, arrays, strict=True)}
+
+
+def labelled_rows(
+    model: Model,
+    table: Table,
+    pruning: Pruning,
+    key: list[str],
+    keep: list[str],
+    *,
+    explain: bool = False,
+    saved: SavedLabels | None = None,
+) -> RowResults:
+    """Give the key or row number, cluster and cost of every row. If they were `saved`, none is assigned."""
+    encoder = model.objective.encoder
+    check_key(key)
+    names = pa.array(model.names) if model.renamed else None
+    splitter = Splitter.of(model) if explain else None
+    keys = Keys.of(table, key, keep, taken=result_fields(names, splitter))
+    labeller = Labeller(
+        scorer=Scorer.of(table, encoder, pruning),
+        prototypes=model.prototypes,
+        saved=saved,
+        keys=keys,
+        names=names,
+        splitter=splitter,
+    )
+    sources = keys.sources if saved else encoder.names + keys.sources
+    return RowResults(schema=labeller.schema, sources=sources, of_chunk=labeller.columns)
 
 
 def write_labels(
@@ -136,25 +173,11 @@ def write_labels(
     keep: list[str],
     explain: bool = False,
 ) -> None:
-    """Write the key or row number, cluster and cost of every row. On a cluster, workers label the rows."""
-    encoder = model.objective.encoder
-    check_key(key)
-    refuse_to_replace_data(output, encoder.names)
-
-    names = pa.array(model.names) if model.renamed else None
-    splitter = Splitter.of(model) if explain else None
-    keys = Keys.of(runner.table, key, keep, taken=result_fields(names, splitter))
-    labeller = Labeller(
-        scorer=Scorer.of(runner.table, encoder, pruning),
-        prototypes=model.prototypes,
-        keys=keys,
-        names=names,
-        splitter=splitter,
-    )
-    results = RowResults(
-        schema=labeller.schema, sources=encoder.names + keys.sources, of_chunk=labeller.columns
-    )
+    """Label every row, and write a file or a folder of them. On a cluster, workers label the rows."""
+    refuse_to_replace_data(output, model.objective.encoder.names)
+    results = labelled_rows(model, runner.table, pruning, key, keep, explain=explain)
     if is_folder(output):
         write_folder(results, runner, output)
-    else:
-        write_file(results, runner, output)
+        return
+    with drafting(output, runner.table) as draft:
+        write_file(results, runner, draft)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Integers, Labels
+from ..files.outputs import Output
 from ..objective.objective import Objective
 from ..schema.sampling import representative
 from ..solver.kernels.arrays import Prototypes
@@ -23,6 +24,7 @@ from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.sample import pick_sample, sample_rows
 from ..table.tree import join_lists
+from .saved_labels import Renumbering, SavedLabels, save_labels
 from .scoring import Scorer
 from .statistics import LabelledSample, RowWeights, Tally
 
@@ -71,7 +73,7 @@ class TalliedTable(NamedTuple):
     tally: Tally
     row_weights: RowWeights
     sample: LabelledSample | None
-    labels: Labels | None  # only where the runner keeps its chunks, so that the rows fit in memory
+    labels: Labels | SavedLabels | None
     n_distances: int
 
 
@@ -98,6 +100,7 @@ class TallyPass:
     sampled_rows: Integers  # to pick on the way
     most_ties: int  # that a chunk may hold back; 0 if the numbering is fixed
     keeps_labels: bool
+    label_folder: Output | None  # to save the labels in, if they are too many to keep
 
     def count(self, chunk: Chunk) -> PartialTally:
         """Label a chunk, and count all its rows but those that are held back."""
@@ -115,6 +118,8 @@ class TallyPass:
         if not holds_all_ties:
             tied = np.empty(0, int)
         labels[tied] = -1
+        if self.label_folder:
+            save_labels(self.label_folder, chunk, labels, rows.per_row(rows.assignment.costs))
 
         names = tallied_columns(self.objective)
         return PartialTally(
@@ -155,17 +160,17 @@ class TallyPass:
             numbering = self.number(gathered, numbering.order[largest_first])
 
 
-def final_labels(gathered: PartialTally, numbering: Numbering) -> Labels | None:
-    """Give every row's label under the numbering, if the pass kept them."""
+def final_labels(
+    gathered: PartialTally, numbering: Numbering, label_folder: Output | None
+) -> Labels | SavedLabels | None:
+    """Give every row's label under the numbering, if the pass kept or saved them."""
+    new_numbers = np.append(numbering.order.argsort(), -1).astype(np.int32)
+    renumbering = Renumbering(new_numbers, gathered.tied_places, numbering.tied_labels)
+    if label_folder:
+        return SavedLabels(label_folder, renumbering)
     if not gathered.labels:
         return None
-    labels = np.concatenate(gathered.labels)
-    if not moves_nothing(numbering.order):
-        # The label -1 picks the last entry, and so stays as it is.
-        new_numbers = np.append(numbering.order.argsort(), -1).astype(np.int32)
-        labels = new_numbers[labels]
-    labels[gathered.tied_places] = numbering.tied_labels
-    return labels
+    return renumbering.apply(np.concatenate(gathered.labels), start=0)
 
 
 def label_sample(sample: Chunk, objective: Objective, prototypes: Prototypes) -> LabelledSample | None:
@@ -185,10 +190,21 @@ def label_sample(sample: Chunk, objective: Objective, prototypes: Prototypes) ->
 
 
 def tally_table(
-    runner: Runner, objective: Objective, prototypes: Prototypes, pruning: Pruning, renumber: bool
+    runner: Runner,
+    objective: Objective,
+    prototypes: Prototypes,
+    pruning: Pruning,
+    renumber: bool,
+    label_folder: Output | None = None,
 ) -> TalliedTable:
-    """Label and count every row. With `renumber`, the clusters are numbered from the largest down."""
+    """Label and count every row. With `renumber`, the clusters are numbered from the largest down.
+
+    Where the runner keeps its chunks, the rows fit in memory, and so the labels are kept too. Otherwise they
+    are saved in `label_folder`, if there is one and a later pass will find the rows in the same order.
+    """
     table = runner.table
+    if runner.keeps_chunks or not table.source.keeps_order():
+        label_folder = None
     scorer = Scorer.of(table, objective.encoder, pruning)
     names = tallied_columns(objective)
     sample = runner.sample_at_hand(names)
@@ -204,6 +220,7 @@ def tally_table(
             sampled_rows=sampled_rows,
             most_ties=most_ties,
             keeps_labels=runner.keeps_chunks,
+            label_folder=label_folder,
         )
         gathered = runner.run("label", names, work.count, PartialTally.add)
         n_distances += gathered.n_distances
@@ -221,6 +238,6 @@ def tally_table(
         tally=numbering.tally,
         row_weights=gathered.row_weights,
         sample=label_sample(sample, objective, prototypes),
-        labels=final_labels(gathered, numbering),
+        labels=final_labels(gathered, numbering, label_folder),
         n_distances=n_distances,
     )

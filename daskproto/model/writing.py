@@ -5,8 +5,8 @@ the path until all is written.
 """
 
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,12 +21,14 @@ from ..files.outputs import Output, Parts, output_at
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.scheduling import active_client, compute_call, require_visible
+from ..table.table import Table
 from ..table.tree import discard
 from ..table.values import Kind, kind_of
 
 # The start of a text that a spreadsheet would run: =, +, @ or - after any spaces, or else a tab or a return.
 # With an apostrophe in front, it is shown as it is.
 FORMULA = "^([ \\t-\\r\xa0]*[=+@-]|[\\t\\r])"
+ROW_NUMBERS = ("row", "file_row")
 PART_NAME = "labels-{:08}.parquet"  # padded, so that the files sort as their rows do
 # The marker sorts before the first part, so it is on the first page of any listing.
 LABEL_PARTS = Parts(contents="labels", pattern=r"labels-\d+\.parquet", marker="labels-0-unfinished.parquet")
@@ -101,7 +103,14 @@ def join_csv(folder: Output, n_chunks: int, schema: pa.Schema, target: Path) -> 
 def parquet_writer(file: Path | pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
     """Only clusters and text repeat. A dictionary of row numbers or costs would be wasted work."""
     texts = [field.name for field in schema if field.type == pa.string()]
-    return pq.ParquetWriter(file, schema, use_dictionary=["cluster", *texts])
+    # As differences, row numbers take next to no room, and no time to compress.
+    row_numbers = [field.name for field in schema if field.name in ROW_NUMBERS and field.type == pa.int64()]
+    return pq.ParquetWriter(
+        file,
+        schema,
+        use_dictionary=["cluster", *texts],
+        column_encoding=dict.fromkeys(row_numbers, "DELTA_BINARY_PACKED"),
+    )
 
 
 def spool_arrow(results: RowResults, folder: Output, chunk: Chunk) -> None:
@@ -128,37 +137,46 @@ def write_part(results: RowResults, folder: Output, chunk: Chunk) -> None:
 # The whole table
 
 
-def runs_on_workers(runner: Runner) -> bool:
+def runs_on_workers(table: Table) -> bool:
     """Tell whether a pass over the table goes to a cluster, which may not see this machine's disks."""
-    table = runner.table
     if table.source.is_in_memory() or table.n_chunks <= 1:
         return False
     return active_client() is not None
 
 
-def spool_folder(output: Output, draft: Path, on_workers: bool) -> AbstractContextManager[Output]:
-    if on_workers:
-        return output.shared_scratch(draft)
-    return nullcontext(output_at(draft.parent))
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A file that is being written."""
+
+    output: Output  # whose place it takes
+    path: Path
+    folder: Output  # where the chunks' rows wait until all can be joined, since they finish in any order
 
 
-def write_file(results: RowResults, runner: Runner, output: Output) -> None:
-    """Write one file. The chunks finish in any order, so they wait in a folder until all can be joined."""
+@contextmanager
+def drafting(output: Output, table: Table) -> Iterator[Draft]:
+    """Begin a file of a table's rows. It replaces `output` when the block ends."""
+    with output.replacing() as path:
+        scratch = (
+            output.shared_scratch(path) if runs_on_workers(table) else nullcontext(output_at(path.parent))
+        )
+        with scratch as folder:
+            yield Draft(output=output, path=path, folder=folder)
+
+
+def write_file(results: RowResults, runner: Runner, draft: Draft) -> None:
     table = runner.table
-    is_csv = output.suffix == ".csv"
+    is_csv = draft.output.suffix == ".csv"
     spool = spool_csv if is_csv else spool_arrow
     join = join_csv if is_csv else join_parquet
-    on_workers = runs_on_workers(runner)
-
-    with output.replacing() as draft, spool_folder(output, draft, on_workers) as folder:
-        if table.n_rows:
-            runner.run("write", results.sources, partial(spool, results, folder), discard)
-        join_all = partial(join, folder, table.n_chunks, results.schema, draft)
-        if on_workers and output.local_path:
-            compute_call("join", join_all)
-        else:  # the draft of a remote file is on this machine alone
-            join_all()
-        table.check_unchanged()
+    if table.n_rows:
+        runner.run("write", results.sources, partial(spool, results, draft.folder), discard)
+    join_all = partial(join, draft.folder, table.n_chunks, results.schema, draft.path)
+    if runs_on_workers(table) and draft.output.local_path:
+        compute_call("join", join_all)
+    else:  # the draft of a remote file is on this machine alone
+        join_all()
+    table.check_unchanged()
 
 
 def write_folder(results: RowResults, runner: Runner, output: Output) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Codes, Floats, Integers
+from ...arrays import Array, Codes, Floats, Integers, Labels
 from .arrays import Block
 from .jit import inner, kernel
 from .lanes import QUAD, TILE, bits, load, quad, store_quad
@@ -96,12 +96,23 @@ def fill_from_table(indices: Integers, table: Floats, out: Array) -> None:
         out[row] = table[indices[row]]
 
 
-@kernel
-def recode(indices: Integers, table: Codes, out: Codes) -> None:
-    """Fill `out` with `table[indices]`. An index of -1 takes the last entry."""
+@inner
+def look_up(indices: Integers, table: Array, out: Array) -> None:
     last = np.uint32(len(table) - 1)
     for row in range(len(indices)):
         out[row] = table[min(np.uint32(indices[row]), last)]
+
+
+@kernel
+def recode(indices: Integers, table: Codes, out: Codes) -> None:
+    """Fill `out` with `table[indices]`. An index of -1 takes the last entry."""
+    look_up(indices, table, out)
+
+
+@kernel
+def renumber(labels: Labels, table: Labels, out: Labels) -> None:
+    """Do the same for labels. NumPy would first copy them to 64 bits."""
+    look_up(labels, table, out)
 
 
 @inner
