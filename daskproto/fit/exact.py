@@ -10,7 +10,7 @@ from ..model.scoring import Scorer
 from ..solver.distances import costliest
 from ..solver.kernels.arrays import Metric, Prototypes, Totals
 from ..solver.points import Points
-from ..solver.totals import add_totals
+from ..solver.totals import add_totals, compact_totals, dense_totals
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from .checkpoint import Checkpoint
@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
 def step_afresh(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Step:
     rows = scorer.assign(chunk, prototypes)
-    return Step(rows.count(), rows.n_distances)
+    return Step(compact_totals(rows.count()), rows.n_distances)
 
 
 def costliest_of_chunk(scorer: Scorer, prototypes: Prototypes, count: int, chunk: Chunk) -> Points:
@@ -93,5 +93,6 @@ class TableRows:
             return Step(Totals(**saved), n_distances)
         work = partial(step_afresh, self.scorer, prototypes)
         step = self.runner.run("refine", self.scorer.encoder.names, work, Step.add)
+        step = step._replace(totals=dense_totals(step.totals))
         self.checkpoint.save(name, step.totals._asdict() | {"n_distances": np.array(step.n_distances)})
         return step

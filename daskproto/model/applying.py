@@ -17,7 +17,7 @@ from ..solver.kernels.arrays import Prototypes, Totals
 from ..solver.kernels.diagnostics import SilhouetteTerms
 from ..solver.points import Points
 from ..solver.pruning import Pruning
-from ..solver.totals import add_totals, total_cost
+from ..solver.totals import add_totals, compact_totals, dense_totals, total_cost
 from ..solver.validity import silhouette_terms, sum_silhouettes
 from ..table.chunk import Chunk
 from ..table.runner import Runner
@@ -95,7 +95,7 @@ def row_parts(model: Model, runner: Runner, pruning: Pruning) -> ByRow:
 
 
 def totals_of_chunk(scorer: Scorer, prototypes: Prototypes, chunk: Chunk) -> Totals:
-    return scorer.assign(chunk, prototypes).count()
+    return compact_totals(scorer.assign(chunk, prototypes).count())
 
 
 def totals_for(model: Model, runner: Runner, pruning: Pruning) -> Totals:
@@ -104,7 +104,7 @@ def totals_for(model: Model, runner: Runner, pruning: Pruning) -> Totals:
         return Totals.zeros(model.prototypes.k, model.metric)
     scorer = Scorer.of(runner.table, model.objective.encoder, pruning)
     work = partial(totals_of_chunk, scorer, model.prototypes)
-    return runner.run("score", scorer.encoder.names, work, add_totals)
+    return dense_totals(runner.run("score", scorer.encoder.names, work, add_totals))
 
 
 def table_cost(model: Model, runner: Runner, pruning: Pruning) -> float:

@@ -14,8 +14,9 @@ from ..objective.objective import Objective
 from ..solver.kernels.arrays import Totals
 from ..solver.kernels.octets import OCTET
 from ..solver.kernels.statistics import BANKS, add_by_cluster
+from ..solver.level_counts import add_counts, as_dense, compact
 from ..solver.points import Points
-from ..solver.totals import add_totals, totals_of
+from ..solver.totals import add_totals, compact_totals, dense_totals, totals_of
 from ..table.chunk import Chunk
 from ..table.weights import WeightSums
 
@@ -145,8 +146,19 @@ class Tally(NamedTuple):
         return cls(
             totals=add_totals([part.totals for part in parts]),
             spreads=Spreads.add([part.spreads for part in parts]),
-            described_counts=np.sum([part.described_counts for part in parts], axis=0),
+            described_counts=add_counts([part.described_counts for part in parts]),
             described_rows=np.sum([part.described_rows for part in parts], axis=0),
+        )
+
+    def compact(self) -> "Tally":
+        """Make a chunk's tally small, for its way up the tree. It can then only be added to others."""
+        return self._replace(
+            totals=compact_totals(self.totals), described_counts=compact(self.described_counts)
+        )
+
+    def dense(self) -> "Tally":
+        return self._replace(
+            totals=dense_totals(self.totals), described_counts=as_dense(self.described_counts)
         )
 
     def take(self, clusters: Integers) -> "Tally":

@@ -123,7 +123,7 @@ class TallyPass:
 
         names = tallied_columns(self.objective)
         return PartialTally(
-            tally=Tally.of(chunk, tiled_labels, self.prototypes.k, self.objective),
+            tally=Tally.of(chunk, tiled_labels, self.prototypes.k, self.objective).compact(),
             row_weights=row_weights,
             sample=pick_sample(self.sampled_rows, names, chunk),
             tied=chunk.take(tied, names),
@@ -223,6 +223,7 @@ def tally_table(
             label_folder=label_folder,
         )
         gathered = runner.run("label", names, work.count, PartialTally.add)
+        gathered = gathered._replace(tally=gathered.tally.dense())
         n_distances += gathered.n_distances
         numbering = work.number_by_size(gathered) if renumber else work.number_as_given(gathered)
         prototypes = prototypes.take(numbering.order)

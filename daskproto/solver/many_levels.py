@@ -1,4 +1,4 @@
-"""Shortcuts for categories with thousands of levels, which would otherwise take most of a search."""
+"""A shortcut for categories with thousands of levels, which would otherwise take most of a search."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,15 +11,6 @@ from .kernels.arrays import Metric
 
 FEWEST_SKIPPED = 256  # levels of a column; fewer take no longer to add up than to bound
 ROUNDING = 1e-4  # of a cost: more than float32 loses in a sum over all the levels that a summary has
-
-
-def sparse_counts(counts: Floats) -> sparse.csr_array:
-    """Give (groups, levels) as a sparse matrix. SciPy takes ten times as long to find the entries."""
-    n_groups, n_levels = counts.shape
-    entries = np.flatnonzero(counts != 0)
-    starts = entries.searchsorted(np.arange(n_groups + 1) * n_levels)
-    levels = (entries % max(n_levels, 1)).astype(np.int32)
-    return sparse.csr_array((counts.reshape(-1)[entries], levels, starts.astype(np.int32)), counts.shape)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,8 @@ from .kernels.summaries import (
     move_summaries,
     sparse_modes,
 )
-from .many_levels import RoughLevels, sparse_counts
+from .level_counts import as_sparse
+from .many_levels import RoughLevels
 from .points import Points
 
 
@@ -40,8 +41,7 @@ class SummariesAndSample(NamedTuple):
     def of(cls, totals: Totals, sample: LinkedSample) -> "SummariesAndSample":
         """Drop the empty groups of `totals`, and number the rest again."""
         kept = np.flatnonzero(totals.members)
-        if not sparse.issparse(totals.level_counts):
-            totals = totals._replace(level_counts=sparse_counts(totals.level_counts))
+        totals = totals._replace(level_counts=as_sparse(totals.level_counts))
         return cls(totals.take(kept), sample._replace(owners=kept.searchsorted(sample.owners)))
 
     @classmethod

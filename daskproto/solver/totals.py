@@ -9,6 +9,7 @@ from ..arrays import Floats, Labels, zeros
 from .kernels.arrays import Block, Metric, Prototypes, Totals
 from .kernels.octets import OCTET
 from .kernels.totals import N_SUMS, add_rows, column_costs, find_centres
+from .level_counts import add_counts, as_dense, compact
 
 
 def totals_of(block: Block, labels: Labels, k: int, metric: Metric) -> Totals:
@@ -21,11 +22,24 @@ def totals_of(block: Block, labels: Labels, k: int, metric: Metric) -> Totals:
 
 def add_totals(parts: Sequence[Totals]) -> Totals:
     """Add up totals of the same clusters, in the order given."""
-    total = parts[0].copy()
-    for part in parts[1:]:
-        for field, more in zip(total, part, strict=True):
-            field += more
-    return total
+    return Totals(
+        members=np.sum([part.members for part in parts], axis=0),
+        sizes=np.sum([part.sizes for part in parts], axis=0),
+        absent=np.sum([part.absent for part in parts], axis=0),
+        sums=np.sum([part.sums for part in parts], axis=0),
+        squares=np.sum([part.squares for part in parts], axis=0),
+        level_counts=add_counts([part.level_counts for part in parts]),
+    )
+
+
+def compact_totals(totals: Totals) -> Totals:
+    """Make a chunk's totals small, for their way up the tree."""
+    return totals._replace(level_counts=compact(totals.level_counts))
+
+
+def dense_totals(totals: Totals) -> Totals:
+    """Make the totals at the top of the tree fit for the kernels again."""
+    return totals._replace(level_counts=as_dense(totals.level_counts))
 
 
 def centres(totals: Totals, metric: Metric) -> Prototypes:

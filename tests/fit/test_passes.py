@@ -174,7 +174,7 @@ def test_a_checkpoint_notices_a_changed_store_on_s3(s3):
         model.fit(store)
 
 
-def test_the_command_reads_a_store_three_times(reads):
+def test_the_command_reads_a_store_twice(reads):
     dp.ingest(blobs(100_000, spread=1), "store", chunk_rows=20_000)
     assert main(["cluster", "store", "-k", "6", "-o", "out"]) == 0
-    assert {count for (_, chunk), count in reads.items()} == {3}
+    assert {count for (_, chunk), count in reads.items()} == {2}
