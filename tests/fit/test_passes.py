@@ -5,6 +5,7 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 import zarr
 
@@ -178,3 +179,19 @@ def test_the_command_reads_a_store_twice(reads):
     dp.ingest(blobs(100_000, spread=1), "store", chunk_rows=20_000)
     assert main(["cluster", "store", "-k", "6", "-o", "out"]) == 0
     assert {count for (_, chunk), count in reads.items()} == {2}
+
+
+@pytest.mark.parametrize("refit", [False, True])
+@pytest.mark.parametrize("numbers", [0, 2])  # with categories alone, many rows tie
+@pytest.mark.parametrize("chunk_rows", [30, 900])
+def test_the_labels_of_the_last_pass_are_those_of_predict(refit, numbers, chunk_rows):
+    frame = blobs(3000, 1, numbers, 3, missing=0.3).assign(id=np.arange(3000), weight=np.arange(3000) % 3)
+    store = dp.ingest(frame, "store", key="id", chunk_rows=chunk_rows)
+    model = dp.KPrototypes(6, dissimilarity="matching", n_init=1, random_state=0)
+    if refit:
+        model.fit(frame[:500].drop(columns="id"), sample_weight="weight").rename({0: "first"})
+    model = model.fit_write(store, "out", sample_weight="weight", refit=refit, keep=["c0"])
+    model.write_labels(store, "again.parquet", keep=["c0"])
+    written = pd.read_parquet("out/labels.parquet")
+    pd.testing.assert_frame_equal(written, pd.read_parquet("again.parquet"), check_exact=True)
+    assert written["cost"].isna().sum() == (written["cluster"] == -1).sum() > 0

@@ -32,11 +32,16 @@ def metric_of(weights, n_numbers=5):
 
 
 @pytest.mark.parametrize("run", [1, 30, 100, 1000])
-def test_totals_are_right_however_long_a_cluster_runs(run):
+@pytest.mark.parametrize("n_numbers", [0, 5, 8, 19])
+def test_totals_are_right_however_long_a_cluster_runs(run, n_numbers):
     rng = np.random.default_rng(run)
-    numbers, codes, weights = points = random_points(rng, 3001)
-    block, labels = points.block(), rng.integers(-1, 4, 3001, np.int32).repeat(run)[:3001]
-    totals = totals_of(block, np.resize(labels, block.weights.shape), 4, metric_of([1, 1, 1]))
+    numbers, codes, weights = points = random_points(rng, 3001, n_numbers)
+    labels = rng.integers(-1, 4, 3001, np.int32).repeat(run)[:3001]
+    # A tile in which every row counts takes a path of its own.
+    weights[1000:2000] += 1
+    labels[1000:2000] %= 4
+    block = points.block()
+    totals = totals_of(block, np.resize(labels, block.weights.shape), 4, metric_of([1, 1, 1], n_numbers))
     loads = (labels == np.arange(4)[:, None]) * weights
     known = np.nan_to_num(numbers).astype(float)
     one_hot = np.eye(LEVELS)[codes].reshape(len(codes), -1)
@@ -87,8 +92,10 @@ def test_null_indices_are_minus_one_in_any_slice(dtype):
 
 def test_a_box_is_the_range_of_its_cell():
     rng = np.random.default_rng(0)
-    values, order = rng.normal(size=640), rng.permutation(640).astype(np.uint32)
-    values[order[:70]] = np.nan
-    index, cells = describe_cells(order, [values], [], 640, 64), values[order].reshape(-1, 64)
+    values = rng.normal(size=610)
+    order = rng.permutation(610).astype(np.uint32)
+    values[order[:140]] = np.nan
+    index = describe_cells(order, [values], [], 610, 128)
+    cells = np.pad(values[order], (0, 30), "edge").reshape(-1, 128)
     np.testing.assert_array_equal(index.boxes[0].T, [np.fmin.reduce(cells, 1), np.fmax.reduce(cells, 1)])
     assert index.gaps[0].tolist() == np.isnan(cells).any(axis=1).tolist()
