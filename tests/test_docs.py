@@ -102,8 +102,6 @@ def test_imports_point_one_way():
             continue
         # The two names are the package's own, and load no layer.
         allowed = {*LAYERS[: LAYERS.index(layer) + 1], "__version__", "_blank_estimator"}
-        if layer == "table":
-            allowed.remove("solver")  # so that a table can be opened without numba
         assert set(imported_layers(file)) <= allowed, file
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..arrays import Array
 from ..store.reading import StoredTable
 from ..table.column import Column
+from ..table.narrow_array import widened
 from ..table.scheduling import stage_name, task
 from ..table.values import decoded
 
@@ -48,8 +49,8 @@ def read_partition(store: StoredTable, number: int) -> pd.DataFrame:
     """Give a chunk as a DataFrame, whose index has the rows' numbers in the store."""
     schema = store.manifest.schema
     columns = {}
-    for name, column in schema.columns.items():
-        columns[schema.alias(name)] = as_series(store.read_column(name, number), column)
+    for name, values in store.read_chunk(list(schema.columns), number).items():
+        columns[schema.alias(name)] = as_series(widened(values), schema.columns[name])
     frame = pd.DataFrame(columns)
     start = number * store.chunk_rows
     return frame.set_axis(pd.RangeIndex(start, start + len(frame)))

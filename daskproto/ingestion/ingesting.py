@@ -17,6 +17,7 @@ from ..store.target import building, check_target
 from ..store.writing import batches_of, write_store
 from ..table.runner import Runner
 from ..table.schema import Schema
+from ..table.spooling import spooled
 from ..table.table import Table, check_chunk_rows
 from ..table.values import Kind
 from .new_rows import announce_not_stored
@@ -120,8 +121,9 @@ def ingest(
         if chunk_rows is not None:
             chunk_rows = int(chunk_rows)  # JSON takes no NumPy integer
             table = replace(table, chunk_rows=chunk_rows)
-        runner = Runner(table, progress=progress, keep_chunks=True)
         choices = choices.resolved(table.schema)
+        readable = spooled(table, choices.key, progress, workspace.scratch)
+        runner = Runner(readable, progress=progress, keep_chunks=True)
         announce_repeated_key(runner, choices.key)
         schema = storable(assign_roles(runner, choices, fold_levels))
 

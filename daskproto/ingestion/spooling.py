@@ -26,7 +26,7 @@ def spool_folder(workspace: Workspace, scratch: Path) -> Output:
 
 
 @dataclass(frozen=True)
-class SpooledPiece:
+class SpooledChunk:
     """A chunk in an Arrow file."""
 
     file: Output
@@ -57,11 +57,11 @@ def spool_table(table: Table, folder: Output, progress: bool) -> Table:
     return Table(table.schema, source, table.chunk_rows)
 
 
-def spool_chunk(folder: Output, chunk: Chunk) -> list[SpooledPiece]:
+def spool_chunk(folder: Output, chunk: Chunk) -> list[SpooledChunk]:
     if folder.local_path:
         require_visible(folder.local_path)
     file = folder / f"{chunk.number}.arrow"
     batch = pa.record_batch(dict(chunk.columns))
     with file.creating() as opened, pa.ipc.new_file(opened, batch.schema) as writer:
         writer.write_batch(batch)
-    return [SpooledPiece(file, batch.schema.names, batch.num_rows)]
+    return [SpooledChunk(file, batch.schema.names, batch.num_rows)]

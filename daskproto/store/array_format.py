@@ -46,9 +46,14 @@ def without_checksum(stored: Bytes) -> Bytes:
 def compress(values: Array) -> bytes:
     """Group the values' like bytes or like bits, whichever compresses better. The result says which."""
     flat = values.reshape(-1)
-    compressors = [Blosc("lz4", shuffle=shuffle) for shuffle in (Blosc.BITSHUFFLE, Blosc.SHUFFLE)]
-    best = min(compressors, key=lambda compressor: len(compressor.encode(flat[:TRIAL_VALUES])))
-    return best.encode(flat)
+    by_bits = Blosc("lz4", shuffle=Blosc.BITSHUFFLE)
+    by_bytes = Blosc("lz4", shuffle=Blosc.SHUFFLE)
+    trial = flat[:TRIAL_VALUES]
+    if len(by_bytes.encode(trial)) < len(by_bits.encode(trial)):
+        return by_bytes.encode(flat)
+    if flat.itemsize == 1 and len(flat) % 2 == 0:
+        flat = flat.view(np.uint16)  # Blosc's vectorised code for bits takes only values of an even size
+    return by_bits.encode(flat)
 
 
 def decompress(data: Bytes) -> Bytes:

@@ -27,7 +27,9 @@ def shops(n_rows, n_levels, seed):
 @pytest.mark.parametrize("k", [5, 70])
 def test_rough_costs_give_the_exact_search(monkeypatch, dissimilarity, k):
     frame = shops(12_000, 600, seed=k)
-    model = dp.KPrototypes(k, dissimilarity=dissimilarity, gamma=0.3, n_init=2, chunk_rows=4000, random_state=0)
+    model = dp.KPrototypes(
+        k, dissimilarity=dissimilarity, gamma=0.3, n_init=2, chunk_rows=4000, random_state=0
+    )
     in_doubt = many_levels.RoughLevels.in_doubt
     shares = []
 
