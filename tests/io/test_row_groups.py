@@ -56,7 +56,7 @@ def cluster():
 
 def rows_of(table):
     names = list(table.schema.columns)
-    return pa.table(Runner(table).only_chunk(names).columns).to_pydict()
+    return pa.table(dict(Runner(table).only_chunk(names).columns)).to_pydict()
 
 
 @pytest.mark.parametrize("scheduler", [nullcontext, cluster])

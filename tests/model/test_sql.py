@@ -424,7 +424,7 @@ def test_a_model_of_each_format(scored, version):
     model = dp.load_model(folder / "model.json")
     table = dp.open_store(folder / "store.zarr").table()
     rows = Runner(table).head(list(table.schema.columns), table.n_rows)
-    frame = pa.table(rows.columns).to_pandas()
+    frame = pa.table(dict(rows.columns)).to_pandas()
     frame = frame.astype({name: object for name in frame.select_dtypes("category")})
     assert_labels_of_predict(scored(model, frame), model, frame)
 
