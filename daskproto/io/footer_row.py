@@ -40,10 +40,17 @@ def exceeds_rows_above(rows: pa.RecordBatch, name: str, value: float) -> bool:
     return abs(value) > (largest_above or 0)
 
 
-def is_total(batches: Batches, name: str, value: float) -> bool:
-    """A column that ends in its own total sums to twice that."""
-    sums = [pc.sum(as_floats(read()[name]), min_count=0).as_py() for read in batches]
-    return math.isclose(math.fsum(sums), 2 * value, rel_tol=ROUNDING_TOLERANCE)
+def count_totals(batches: Batches, last_numbers: dict[str, float]) -> int:
+    """Count the columns that end in their own total, and so sum to twice that."""
+    sums: dict[str, list[float]] = {name: [] for name in last_numbers}
+    for read in batches:
+        batch = read()
+        for name, of_batches in sums.items():
+            of_batches.append(pc.sum(as_floats(batch[name]), min_count=0).as_py())
+    return sum(
+        math.isclose(math.fsum(sums[name]), 2 * value, rel_tol=ROUNDING_TOLERANCE)
+        for name, value in last_numbers.items()
+    )
 
 
 def ends_in_totals(batches: Batches, names: list[str]) -> bool:
@@ -60,8 +67,7 @@ def ends_in_totals(batches: Batches, names: list[str]) -> bool:
     # A total is the largest somewhere. That is quick to test, and rules out columns that are nearly all 0.
     if not any(exceeds_rows_above(rows, name, value) for name, value in numbers.items()):
         return False
-    n_totals = sum(is_total(batches, name, value) for name, value in numbers.items())
-    return n_totals > len(numbers) / 2  # the others may be means
+    return count_totals(batches, numbers) > len(numbers) / 2  # the others may be means
 
 
 def refuse_totals(layout: FileLayout, batches: Batches, n_rows: int) -> None:
