@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import bytes_of
 from ..solver.kernels.arrays import Block
 from ..solver.kernels.tiles import FARTHEST, pack_codes
+from ..solver.kernels.widths import Indices
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from .measurements import Binned, Measurements
@@ -50,7 +50,7 @@ class Category(Feature):
 
     def pack(self, chunk: Chunk, block: Block, slot: Slot, folding: bool) -> None:
         indices, lookup = chunk.codes(self.column, folding)
-        pack_codes(bytes_of(indices), indices.itemsize, lookup, block, slot.codes.start)
+        pack_codes(Indices.of(indices), lookup, block, slot.codes.start)
 
     def decode_centres(self, centres: Centres) -> dict[str, Any]:
         return {self.column.name: self.column.show_levels(centres.modes[:, 0])}

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats, Integers, Labels, allocate, frozen
 from ..files.outputs import Output
 from ..solver.kernels.narrow import renumber
+from ..solver.kernels.widths import Indices
 from ..table.chunk import Chunk
 from .writing import creating
 
@@ -22,7 +23,7 @@ class Renumbering(NamedTuple):
     def apply(self, labels: Labels, start: int) -> Labels:
         """Give the final labels of the rows from `start` on."""
         final = allocate(labels.shape, np.int32)
-        renumber(frozen(labels, np.int32), frozen(self.new_numbers, np.int32), final)
+        renumber(Indices.of(labels), frozen(self.new_numbers, np.int32), final)
         first, stop = self.tied_places.searchsorted([start, start + len(labels)])
         final[self.tied_places[first:stop] - start] = self.tied_labels[first:stop]
         return final

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ..arrays import Array, Floats, Integers, frozen
 from ..solver.kernels.statistics import BANKS, count_codes, count_rows
+from ..solver.kernels.widths import Indices
 from ..table.chunk import Chunk
 from ..table.column import MOST_LEVELS, Column
 from .moments import sum_values, with_sums
@@ -34,7 +35,7 @@ def count_indices(indices: Integers, n_values: int, weights: Floats | None = Non
     """Give the weight of each index, and then that of -1."""
     if weights is None:
         n_rows = np.zeros((n_values + 1, BANKS), np.int64)
-        count_rows(frozen(indices, np.int32), n_rows)
+        count_rows(Indices.of(indices), n_rows)
         return n_rows.sum(axis=1, dtype=float)
     totals = np.zeros(n_values + 1)
     count_codes(frozen(indices, np.int32), frozen(weights, np.float64), totals)
@@ -75,9 +76,12 @@ class CountLevels:
             levels = values.drop_null().to_numpy(zero_copy_only=False)
             return LevelCounts(missing=missing, sketch=sketch_of(levels))
 
-        by_level: dict[Any, float] = {}
-        for level, count in zip(values.to_pylist(), counts.tolist(), strict=True):
-            by_level[level] = by_level.get(level, 0) + count  # a dictionary may hold a value twice
+        listed = values.to_pylist()
+        by_level = dict(zip(listed, counts.tolist(), strict=True))
+        if len(by_level) < len(listed):  # a dictionary may hold a value twice
+            by_level = dict.fromkeys(listed, 0.0)
+            for level, count in zip(listed, counts.tolist(), strict=True):
+                by_level[level] += count
         missing += by_level.pop(None, 0)
         # Parquet keeps no dictionary for integers, whose order is then their own.
         ranked = self.column.ordered and pa.types.is_dictionary(chunk.arrays[name].type)

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 Bytes = Array  # uint8
 
 CHECKSUM_BYTES = 4  # a CRC32C ends each chunk, and each shard's list of its chunks
-TRIAL_VALUES = 2**14  # of a chunk, on which both shuffles are tried
+TRIAL_VALUES = 2**12  # of a chunk, on which both shuffles are tried
+WIDE_BLOCK_VALUES = 2**15  # that are shuffled together; Blosc's own blocks of wide values outgrow the cache
 BLOSC_SIZE = slice(4, 8)  # where Blosc's header has the number of bytes that were compressed
 MISSING_VALUE = "missing_value"  # the attribute by which xarray turns a number into NaN
 SHARDING = "sharding_indexed"
@@ -46,8 +47,9 @@ def without_checksum(stored: Bytes) -> Bytes:
 def compress(values: Array) -> bytes:
     """Group the values' like bytes or like bits, whichever compresses better. The result says which."""
     flat = values.reshape(-1)
-    by_bits = Blosc("lz4", shuffle=Blosc.BITSHUFFLE)
-    by_bytes = Blosc("lz4", shuffle=Blosc.SHUFFLE)
+    blocksize = WIDE_BLOCK_VALUES if flat.itemsize > 2 else 0  # where 0 lets Blosc choose
+    by_bits = Blosc("lz4", shuffle=Blosc.BITSHUFFLE, blocksize=blocksize)
+    by_bytes = Blosc("lz4", shuffle=Blosc.SHUFFLE, blocksize=blocksize)
     trial = flat[:TRIAL_VALUES]
     if len(by_bytes.encode(trial)) < len(by_bits.encode(trial)):
         return by_bytes.encode(flat)

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from ..arrays import Array, Integers, Mask, allocate, frozen
+from ..arrays import Array, Integers, Mask, allocate
 from ..solver.kernels.narrow import recode
+from ..solver.kernels.widths import Indices
 from ..table.chunk import Chunk
 from ..table.column import Column, Usage
 from ..table.narrow_array import NarrowArray, ReadArray
@@ -78,7 +79,7 @@ class StoredColumn:
         # A chunk's dictionary may list a category that no row has. That is no level, and any code will do.
         by_index = np.array(self.codes, np.uint16).take(places, mode="clip")
         codes = allocate(indices.shape, np.uint16)
-        recode(frozen(indices, np.int32), by_index, codes)
+        recode(Indices.of(indices), by_index, codes)
         return codes.astype(dtype, copy=False)
 
     def encode(self, chunk: Chunk) -> dict[str, Array]:
@@ -140,7 +141,7 @@ class StoredColumn:
             values = ticks_of(values)
         if dtype.kind == "b":
             values = values.fill_null(False)
-        elif dtype.kind in "iu":
+        elif dtype.kind in "iu" and values.null_count:
             values = values.fill_null(0)
         elif values.type == pa.null():
             values = values.cast(pa.float32())

@@ -75,9 +75,12 @@ class Chunk:
 
     def levels(self, name: str) -> tuple[Integers, pa.Array]:
         """Give each row's index into some values, or -1, and those values."""
-        if pa.types.is_dictionary(self.arrays[name].type):
-            return as_levels(self.columns[name], name)
-        return self.remember(name, lambda: as_levels(self.columns[name], name))
+        array = self.arrays[name]
+        if isinstance(array, NarrowArray):
+            return self.remember(name, lambda: as_levels(array.as_dictionary(), name))
+        if pa.types.is_dictionary(array.type):
+            return as_levels(array, name)
+        return self.remember(name, lambda: as_levels(array, name))
 
     def codes(self, column: Column, folding: bool = False) -> tuple[Integers, Codes]:
         """Give indices and a lookup table, such that `lookup[indices]` are the column's codes."""

@@ -34,6 +34,13 @@ class NarrowArray:
             return as_nullable(values, self.integers != self.narrowing.highest)
         return pa.array(values)
 
+    def as_dictionary(self) -> pa.Array:
+        """Give the values in the form that is quickest to find levels in. Many of those may be unused."""
+        if self.integers.dtype != np.uint8 or self.narrowing.wide.kind == "f" or self.nullable:
+            return self.widened()
+        levels = self.narrowing.decode(np.arange(int(self.integers.max()) + 1, dtype=np.uint8))
+        return pa.DictionaryArray.from_arrays(self.integers, levels, safe=False)
+
     def numbers(self) -> Floats:
         """Give float64, with NaN for missing."""
         return self.narrowing.numbers(self.integers, self.nullable)

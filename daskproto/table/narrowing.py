@@ -53,9 +53,13 @@ class Narrowing:
         return 10.0**self.decimals
 
     @property
+    def lowest(self) -> int:
+        return -(2 ** (8 * self.narrow.itemsize - 1)) if self.narrow.kind == "i" else 0
+
+    @property
     def highest(self) -> int:
         """The highest narrow integer. Among floats it stands for NaN."""
-        return int(np.iinfo(self.narrow).max)
+        return self.lowest + 2 ** (8 * self.narrow.itemsize) - 1
 
     @property
     def missing_value(self) -> float | None:
@@ -66,8 +70,9 @@ class Narrowing:
 
     def holds(self, low: float, high: float) -> bool:
         """Tell whether values in this range fit, and leave the highest integer free."""
-        narrow_low, narrow_high = np.rint((np.array([low, high]) - float(self.offset)) * self.scale)
-        in_range = np.iinfo(self.narrow).min <= narrow_low and narrow_high < self.highest
+        narrow_low = np.rint((low - self.offset) * self.scale)
+        narrow_high = np.rint((high - self.offset) * self.scale)
+        in_range = self.lowest <= narrow_low and narrow_high < self.highest
         # Other readers work in float64, and then cast. Neighbouring integers have to stay apart in both.
         exact_bits = np.finfo(self.wide if self.wide.kind == "f" else float).nmant
         return bool(in_range) and abs(self.offset) + self.highest <= 2**exact_bits
@@ -76,13 +81,17 @@ class Narrowing:
         """Give the narrow integers, or None if they would not give every value back."""
         if self.wide.kind == "f":
             return self.encode_numbers(values.astype(float, copy=False))
-        limits = np.iinfo(self.narrow)
-        if int(values.min()) - self.offset < limits.min or int(values.max()) - self.offset > limits.max:
+        if int(values.min()) - self.offset < self.lowest or int(values.max()) - self.offset > self.highest:
             return None
+        return self.encode_held(values)
+
+    def encode_held(self, values: Integers) -> Integers:
+        """Do the same for integers whose range it `holds`."""
         # Both casts may wrap round, but the difference is in range, and so comes out right.
         narrowed = allocate(values.shape, self.narrow)
         np.copyto(narrowed, values, casting="unsafe")
-        narrowed -= np.array(self.offset).astype(self.narrow)
+        if self.offset:
+            narrowed -= np.array(self.offset).astype(self.narrow)
         return narrowed
 
     def decode(self, narrowed: Integers) -> Array:
@@ -113,7 +122,7 @@ class Narrowing:
 
     def _widening(self, has_gaps: bool) -> Widening:
         return Widening(
-            sign_bit=-int(np.iinfo(self.narrow).min),
+            sign_bit=-self.lowest,
             gap=self.highest if has_gaps else self.highest + 1,
             scale=self.scale,
             offset=float(self.offset),

@@ -12,7 +12,7 @@ from ..files.spool import map_batch
 from .chunk import Columns
 from .narrow_array import NarrowArray, ReadArray, widened
 from .narrowing import Narrowing, decimals_of, narrowest
-from .values import as_nullable, as_numbers, indices_of, raw_values, valid_rows
+from .values import as_nullable, as_numbers, raw_values, valid_rows
 
 PROBED_ROWS = 1024  # that tell a column's decimals, or whether its text repeats
 NARROWING_KEY = b"narrowing"  # in a field's metadata
@@ -24,18 +24,16 @@ def narrow_numbers(array: pa.Array) -> NarrowArray | None:
     if wide.kind != "f" and not array.null_count:
         values = raw_values(array)
         narrowing = narrowest(wide, float(values.min()), float(values.max()), decimals=0)
-        integers = narrowing.encode(values) if narrowing else None
-        return None if narrowing is None or integers is None else NarrowArray(integers, narrowing, False)
+        return NarrowArray(narrowing.encode_held(values), narrowing, nullable=False) if narrowing else None
 
-    probe = array.take(np.arange(0, len(array), len(array) // PROBED_ROWS + 1))
     numbers = as_numbers(array, "")
     low = np.fmin.reduce(numbers)
     high = np.fmax.reduce(numbers)
     if not np.isfinite([low, high]).all():
         return None
-    # The probe nearly always has all the decimals, and finding those of every row is slow.
-    for judged in probe, array:
-        decimals = decimals_of(judged.to_numpy(zero_copy_only=False))
+    # A few rows nearly always have all the decimals, and finding those of every row is slow.
+    for judged in numbers[:: len(numbers) // PROBED_ROWS + 1], numbers:
+        decimals = decimals_of(judged.astype(wide)) if wide.kind == "f" else 0
         narrowing = narrowest(wide, float(low), float(high), decimals)
         if narrowing is None:
             return None
@@ -51,7 +49,7 @@ def narrow_numbers(array: pa.Array) -> NarrowArray | None:
 
 def narrow_indices(array: pa.DictionaryArray) -> pa.DictionaryArray:
     dtype = np.min_scalar_type(-len(array.dictionary) - 1)
-    indices = indices_of(array).astype(dtype)
+    indices = raw_values(array.indices).astype(dtype)
     narrowed = as_nullable(indices, valid_rows(array.indices)) if array.null_count else pa.array(indices)
     return pa.DictionaryArray.from_arrays(narrowed, array.dictionary, ordered=array.type.ordered, safe=False)
 

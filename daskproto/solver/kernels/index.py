@@ -40,17 +40,18 @@ def describe_cells(
 ) -> Index:
     """Give the index in which each `cell_rows` of `order` are a cell. With none, rows stay as they lie."""
     n_cells = ceil(n_rows / cell_rows)
+    rows = None if order is None else order.astype(np.intp)  # or else NumPy would, for every column
     boxes = []
     gaps = []
     for values in numbers:
         boxes.append(np.empty((n_cells, 2)))
         gaps.append(np.empty(n_cells, bool))
-        find_boxes(frozen(in_order(values, order), np.float64), cell_rows, boxes[-1], gaps[-1])
+        find_boxes(frozen(in_order(values, rows), np.float64), cell_rows, boxes[-1], gaps[-1])
     bitmaps = np.empty((len(codes), n_cells), np.uint64)
     only = np.empty((len(codes), n_cells), np.uint16)
     for column, column_codes in enumerate(codes):
         find_bitmaps(
-            frozen(in_order(column_codes, order), np.uint16), cell_rows, bitmaps[column], only[column]
+            frozen(in_order(column_codes, rows), np.uint16), cell_rows, bitmaps[column], only[column]
         )
     return Index(
         order=np.arange(n_rows, dtype=np.uint32) if order is None else order,

@@ -9,6 +9,7 @@ from .arrays import Block
 from .jit import inner, kernel
 from .lanes import QUAD, TILE, bits, load, quad, store_quad
 from .tiles import fetch_later_tile
+from .widths import Indices, for_any_width
 
 BYTE_VALUES = 2**8
 
@@ -96,7 +97,7 @@ def fill_from_table(indices: Integers, table: Floats, out: Array) -> None:
         out[row] = table[indices[row]]
 
 
-@inner
+@for_any_width
 def look_up(indices: Integers, table: Array, out: Array) -> None:
     last = np.uint32(len(table) - 1)
     for row in range(len(indices)):
@@ -104,13 +105,13 @@ def look_up(indices: Integers, table: Array, out: Array) -> None:
 
 
 @kernel
-def recode(indices: Integers, table: Codes, out: Codes) -> None:
+def recode(indices: Indices, table: Codes, out: Codes) -> None:
     """Fill `out` with `table[indices]`. An index of -1 takes the last entry."""
     look_up(indices, table, out)
 
 
 @kernel
-def renumber(labels: Labels, table: Labels, out: Labels) -> None:
+def renumber(labels: Indices, table: Labels, out: Labels) -> None:
     """Do the same for labels. NumPy would first copy them to 64 bits."""
     look_up(labels, table, out)
 

@@ -8,6 +8,7 @@ from .costs import CACHE_LINE
 from .curves import bounded
 from .jit import inner, kernel
 from .lanes import QUAD, TILE, bits, load, prefetch, quad, splat, store_quad
+from .widths import Indices, for_any_width
 
 UNSIGNED_TILE = np.uint64(TILE)  # keeps an unsigned index unsigned
 FARTHEST = 1e17  # squares of working values must add up within float32
@@ -60,7 +61,7 @@ def pack_numbers(
     return infinite
 
 
-@inner
+@for_any_width
 def pack_indices(indices: Integers, lookup: Codes, block: Block, column: int) -> None:
     last = np.uint32(len(lookup) - 1)
     is_identity = True
@@ -81,17 +82,9 @@ def pack_indices(indices: Integers, lookup: Codes, block: Block, column: int) ->
 
 
 @kernel
-def pack_codes(data: Integers, width: int, lookup: Codes, block: Block, column: int) -> None:
-    """Put `lookup[indices]` in a column. An index of -1 takes the last entry.
-
-    `data` is the bytes of the indices, which are signed integers of `width` bytes.
-    """
-    if width == 1:
-        pack_indices(data.view(np.int8), lookup, block, column)
-    elif width == 2:
-        pack_indices(data.view(np.int16), lookup, block, column)
-    else:
-        pack_indices(data.view(np.int32), lookup, block, column)
+def pack_codes(indices: Indices, lookup: Codes, block: Block, column: int) -> None:
+    """Put `lookup[indices]` in a column. An index of -1 takes the last entry."""
+    pack_indices(indices, lookup, block, column)
 
 
 @kernel
