@@ -16,7 +16,7 @@ from ..table.column import Column, Usage
 from ..table.narrow_array import NarrowArray, ReadArray
 from ..table.narrowing import Narrowing
 from ..table.schema import Schema
-from ..table.values import Kind, as_nullable, decoded, ticks_of
+from ..table.values import NOT_A_TIME, Kind, as_nullable, decoded, ticks_of
 
 INDEX_GROUP = "index"
 SAMPLE_GROUP = "_sample"  # no column's own name is used if it starts so
@@ -129,7 +129,12 @@ class StoredColumn:
         if self.dtype == TEXT:
             text = pa.array(values.astype(object), pa.large_string(), mask=mask)
             return text if column.kind is Kind.TEXT else text.cast(column.type)
-        array = pa.array(values, mask=mask)
+        if self.dtype.kind in "mM" and values.view(np.int64).min() != NOT_A_TIME:
+            array = pa.array(values.view(np.int64)).view(
+                pa.from_numpy_dtype(self.dtype)
+            )  # with no test by row
+        else:
+            array = pa.array(values, mask=mask)
         return array if array.type == column.type else array.cast(column.type)
 
     def _encode_values(self, values: pa.Array) -> Array:

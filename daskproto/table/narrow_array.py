@@ -11,6 +11,9 @@ from ..arrays import Floats, Integers
 from .narrowing import Narrowing
 from .values import as_nullable, concatenate
 
+# Integers serve as a dictionary's indices if they have so many rows each, and else are better hashed.
+ROWS_A_LEVEL = 16
+
 
 @dataclass(frozen=True, eq=False)
 class NarrowArray:
@@ -36,9 +39,11 @@ class NarrowArray:
 
     def as_dictionary(self) -> pa.Array:
         """Give the values in the form that is quickest to find levels in. Many of those may be unused."""
-        if self.integers.dtype != np.uint8 or self.narrowing.wide.kind == "f" or self.nullable:
+        n_levels = int(self.integers.max(initial=0)) + 1
+        has_gaps = self.nullable or self.narrowing.wide.kind == "f"
+        if has_gaps or self.narrowing.lowest < 0 or n_levels * ROWS_A_LEVEL > len(self):
             return self.widened()
-        levels = self.narrowing.decode(np.arange(int(self.integers.max()) + 1, dtype=np.uint8))
+        levels = self.narrowing.decode(np.arange(n_levels, dtype=self.integers.dtype))
         return pa.DictionaryArray.from_arrays(self.integers, levels, safe=False)
 
     def numbers(self) -> Floats:

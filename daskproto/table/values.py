@@ -24,6 +24,7 @@ MOST_QUOTED = 60
 # By Arrow's names for the units of time.
 TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 SECONDS_A_DAY = 24 * 60 * 60
+NOT_A_TIME = np.iinfo(np.int64).min  # the ticks of NumPy's NaT
 # Text that pandas reads as missing. A text file keeps it in a column of words, since NA is Namibia.
 PANDAS_MARKERS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan"}
 # Levels of up to this many characters are codes whose case may matter: `M` and `m`, or `Co` and `CO`.
@@ -165,7 +166,8 @@ def as_numbers(array: pa.Array, name: str) -> Floats:
         return numbers[indices_of(array)]
     kind = kind_of(array.type)
     if kind in (Kind.DATE, Kind.DURATION):
-        return as_numbers(ticks_of(array), name) / ticks_a_second(array.type)
+        ticks = as_numbers(ticks_of(array), name)  # a new array, since they are integers
+        return np.divide(ticks, ticks_a_second(array.type), out=ticks)
     try:
         if kind is Kind.TEXT:
             array = pc.utf8_trim_whitespace(array)
@@ -258,8 +260,7 @@ def shown(values: Any, dtype: pa.DataType, spread: bool = False) -> Any:
     if kind not in (Kind.DATE, Kind.DURATION):
         return values
     seconds = np.asarray(values, float)
-    not_a_time = np.iinfo(np.int64).min  # the ticks of NumPy's NaT
-    ticks = np.where(np.isnan(seconds), not_a_time, np.round(seconds * TICKS_A_SECOND["us"])).astype(np.int64)
+    ticks = np.where(np.isnan(seconds), NOT_A_TIME, np.round(seconds * TICKS_A_SECOND["us"])).astype(np.int64)
     if spread or kind is Kind.DURATION:
         return pd.TimedeltaIndex(ticks.view("timedelta64[us]"))
     dates = pd.DatetimeIndex(ticks.view("datetime64[us]"))

@@ -93,6 +93,8 @@ def mark_blank(block: Block, offsets: Integers, out: Integers) -> None:
     for tile in range(len(block.fill)):
         blank = ~np.uint64(0)
         for column in range(block.numbers.shape[1]):
+            if not blank:
+                break
             values = load(block.numbers[tile], column)
             blank &= ~bits(values <= values)
         for column in range(block.codes.shape[1]):
