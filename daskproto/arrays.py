@@ -15,6 +15,7 @@ Codes = NDArray[np.uint16]  # levels of a category, by their numbers
 Labels = NDArray[np.int32]  # clusters, by their numbers; -1 for a row that is in none
 
 NO_LEVEL = 2**16 - 1  # a code that no row has
+MOST_POOLED_ZEROS = 2**24  # bytes; Arrow's pool would hold on to a larger array, which a small worker feels
 
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -28,6 +29,8 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Do the same as `allocate`, with every value 0."""
+    if prod(shape) * np.dtype(dtype).itemsize > MOST_POOLED_ZEROS:
+        return np.zeros(shape, dtype)
     array = allocate(shape, dtype)
     array.fill(0)
     return array

@@ -37,17 +37,21 @@ def coreset_size(n_centres: int, n_rows: int) -> int:
     return max(wanted, FEWEST_ROWS_A_CENTRE * n_centres, FEWEST_CORESET_ROWS)
 
 
+def moved_centres(placed: Prototypes, totals: Totals, metric: Metric) -> Prototypes:
+    """There are centres to spare, so one that is left empty stays where it is."""
+    moved = centres(totals, metric)
+    empty = totals.members == 0
+    moved.means[empty] = placed.means[empty]
+    moved.modes[empty] = placed.modes[empty]
+    return moved
+
+
 def place_centres(rows: GroupedRows | Rows, seeds: Prototypes, iterations: int) -> Prototypes:
-    """Run Lloyd's algorithm. There are centres to spare, so one that is left empty stays where it is."""
+    """Run Lloyd's algorithm."""
     rows.begin(seeds.k)
     placed = seeds
     for _ in range(iterations):
-        totals = rows.step(placed)
-        moved = centres(totals, rows.metric)
-        empty = totals.members == 0
-        moved.means[empty] = placed.means[empty]
-        moved.modes[empty] = placed.modes[empty]
-        placed = moved
+        placed = moved_centres(placed, rows.step(placed), rows.metric)
     return placed
 
 

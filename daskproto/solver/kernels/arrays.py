@@ -172,7 +172,10 @@ class Prototypes(NamedTuple):
         )
 
     def same_as(self, other: "Prototypes") -> bool:
-        return self.tobytes() == other.tobytes()
+        same_modes = np.array_equal(self.modes, other.modes)
+        return (
+            same_modes and np.array_equal(self.means, other.means) and np.array_equal(self.table, other.table)
+        )
 
     def tobytes(self) -> bytes:
         return self.means.tobytes() + self.modes.tobytes() + self.table.tobytes()
