@@ -1,6 +1,7 @@
 """Writing a table as a store."""
 
 import uuid
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,13 +41,14 @@ def write_store(
     keys = scan(runner, [CountMissing(schema.columns[name]) for name in schema.key])
     schema = schema.updated(keys)
     files = table.source.rows_by_file()
+    writing_runner = for_long_shards(runner)
     blank = count_blank_rows(runner, schema)
     sample_file = draw_sample(runner, schema, arrays)
     manifest = Manifest(
         id=new_id(),
         n_rows=table.n_rows,
         chunk_rows=min(table.chunk_rows, table.n_rows),
-        shard_chunks=shard_chunks_for(table),
+        shard_chunks=shard_chunks_for(writing_runner.table),
         schema=schema,
         layout=lay_out(schema),
         files=dict(files) if len(files) > 1 else {},
@@ -69,9 +71,17 @@ def write_store(
         index.create()
 
     writer = ChunkWriter(arrays=arrays, manifest=manifest, columns=columns, index=index)
-    misfits = writer.write_table(runner)
-    writer.widen(misfits, runner)
+    misfits = writer.write_table(writing_runner)
+    writer.widen(misfits, writing_runner)
     write_attributes(arrays.fs, arrays.path, manifest.to_json())
+
+
+def for_long_shards(runner: Runner) -> Runner:
+    """Give a runner whose tasks can take a whole shard of a long table, where the source allows."""
+    table = runner.table
+    if shard_chunks_for(table) == default_shard_chunks(table.n_chunks):
+        return runner
+    return Runner(replace(table, source=table.source.for_long_tasks()), progress=runner.progress)
 
 
 def shard_chunks_for(table: Table) -> int:

@@ -21,6 +21,7 @@ Watch = Callable[[], str]  # gives a stamp that changes whenever the rows may ha
 # Small remote pieces are downloaded together, up to this many bytes: about a tenth of a second's worth,
 # beyond which the wait for an answer no longer counts for most.
 MOST_BUNDLE_BYTES = 2**24
+FEWEST_BYTES_ALONE = MOST_BUNDLE_BYTES // 2  # two such pieces would fill a bundle anyway
 
 
 class Piece(Protocol):
@@ -93,6 +94,10 @@ class Source:
         """Give up to so many rows of the first piece that has any."""
         first = next(place for place, length in enumerate(self.lengths) if length)
         return replace(self, pieces=[self.pieces[first]], lengths=[min(self.lengths[first], n_rows)])
+
+    def for_long_tasks(self) -> "Source":
+        """Give the same rows, for tasks that read too many pieces to hold them all at once."""
+        return self
 
     def unspooled(self) -> "Source":
         """Give the source that this is a scratch copy of, or else itself."""
@@ -192,6 +197,15 @@ def fetch_alone(fetch: Fetch, piece: Any, names: Sequence[str]) -> Piece:
     return fetched
 
 
+@dataclass(frozen=True)
+class FetchedWhenRead:
+    fetch: Fetch
+    piece: Any
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> Iterator[Columns]:
+        return fetch_alone(self.fetch, self.piece, names).read(names, start, stop)
+
+
 @dataclass(frozen=True, kw_only=True)
 class RemoteFileSource(SequentialFileSource):
     """Pieces are fetched by tasks of their own, so that one which two tasks need is downloaded once.
@@ -212,6 +226,13 @@ class RemoteFileSource(SequentialFileSource):
                 fetched = task("read", partial(self.fetch, bundle), shared_names)
                 tasks += [task("pick", getitem, fetched, place) for place in range(len(bundle))]
         return tasks
+
+    def for_long_tasks(self) -> Source:
+        """Let a task fetch its pieces one by one, unless they are so small that it would mostly wait."""
+        if sum(piece.n_bytes for piece in self.pieces) < FEWEST_BYTES_ALONE * len(self.pieces):
+            return self
+        pieces = [FetchedWhenRead(self.fetch, piece) for piece in self.pieces]
+        return SequentialFileSource(pieces=pieces, lengths=self.lengths, files=self.files, watch=self.watch)
 
     def first_rows(self, n_rows: int) -> Source:
         """Let the piece read itself, since a fetch would download all of its rows."""

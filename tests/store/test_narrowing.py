@@ -202,3 +202,17 @@ def test_the_index_has_an_order_only_where_it_prunes_or_is_asked_for():
     assert "order" not in store.append(frame[:99]).index["arrays"]
     dp.build_index(store)
     assert "order" in store.append(frame[:99].assign(age=0.5)).index["arrays"]
+
+
+@pytest.mark.parametrize(("fewest_bytes", "shard_rows"), [(0, 200), (10**9, 100)])
+def test_a_remote_lake_gets_long_shards_unless_its_files_are_small(s3, monkeypatch, fewest_bytes, shard_rows):
+    monkeypatch.setattr("daskproto.table.spooling.runs_on_this_machine", lambda: False)
+    monkeypatch.setattr("daskproto.store.writing.MOST_HELD_CHUNKS", 1)
+    monkeypatch.setattr("daskproto.table.source.FEWEST_BYTES_ALONE", fewest_bytes)
+    frame = FRAME[["age", "price"]][:7000]
+    for start in range(0, 7000, 2450):
+        s3.fs.pipe(f"bucket/lake/{start:05}.parquet", frame[start : start + 2450].to_parquet(index=False))
+    store = dp.ingest("s3://bucket/lake", "store", chunk_rows=100, storage_options=s3.options)
+    age = zarr.open_array("store/age")
+    assert (age.shards or age.chunks) == (shard_rows,)
+    assert_holds(store, frame)
