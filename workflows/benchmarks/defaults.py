@@ -23,8 +23,10 @@ class PruningCase(NamedTuple):
 def pruning_cases(options: Namespace) -> Iterator[PruningCase]:
     """Make the tables one at a time, since they are large."""
     n_rows = int(4e6 * options.size)
-    postcodes = drawn_again(real_features(options.data, "postcodes"), n_rows)
-    yield PruningCase("postcodes", postcodes, {10: 2, 100: 2})
+    postcodes = real_features(options.data, "postcodes")
+    yield PruningCase("postcodes", drawn_again(postcodes, n_rows), {10: 2, 100: 2})
+    in_order = postcodes.sample(n_rows, replace=True, random_state=0).sort_index(ignore_index=True)
+    yield PruningCase("postcodes, by place as published", in_order, {100: 2})
     yield PruningCase("KDD", drawn_again(real_features(options.data, "KDD"), n_rows), {10: 2, 100: 2})
     yield PruningCase("100 blobs", planted(n_rows, k=100), {100: 1.3})
     yield PruningCase("1,000 blobs", planted(n_rows, k=1000), {1000: 3})

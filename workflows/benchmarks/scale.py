@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 import daskproto as dp
 
 from .measuring import Row, best, drop_from_cache, in_new_process, scratch, show, target, warm_up
-from .workloads import flights
+from .workloads import flights, many_levels
 
 FILE_ROWS = 10**7
 REHEARSAL_ROWS = 200_000  # enough for several chunks, so that the same code runs as on a long table
@@ -74,6 +74,24 @@ def workers(options: Namespace) -> None:
     target("a local cluster over threads", times["2 workers"] / times["threads"], at_most=1.3)
 
 
+def small_workers(options: Namespace) -> None:
+    """2M stored rows with 20,000 levels at k = 200, on four workers of 700 MB."""
+    cluster = LocalCluster(
+        n_workers=4, threads_per_worker=1, memory_limit="700MB", host="127.0.0.1", dashboard_address=None
+    )
+
+    def peak_mb() -> float:
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+    with scratch(gigabytes=options.size) as folder, cluster, Client(cluster) as client:
+        store = dp.ingest(many_levels(int(2e6 * options.size), 20_000), folder / "store")
+        first_workers = set(client.nthreads())
+        dp.KPrototypes(200, random_state=0).fit(store)
+        target("workers that died", len(first_workers - set(client.nthreads())), at_most=0)
+        # Dask pauses a worker at four fifths of its limit.
+        target("the highest peak, in MB", max(client.run(peak_mb).values()), at_most=560)
+
+
 def run_steps(folder: Path, rehearsal: Path) -> list[Row]:
     """Run each step in a new process, with none of its files in the page cache.
 
@@ -108,4 +126,4 @@ def billion(options: Namespace) -> None:
     target(f"its {longer:.0f} ns a row, over the shorter run's", longer / shorter, at_most=1.25)
 
 
-BENCHMARKS = [workers, billion]
+BENCHMARKS = [workers, small_workers, billion]
