@@ -5,9 +5,12 @@ import pyarrow as pa
 import pytest
 
 from daskproto.features.curves import Log
+from daskproto.schema.levels import count_indices
 from daskproto.solver.distances import cost_matrix
-from daskproto.solver.kernels.arrays import Metric
+from daskproto.solver.kernels.arrays import Block, Metric
 from daskproto.solver.kernels.index import describe_cells
+from daskproto.solver.kernels.tiles import pack_codes
+from daskproto.solver.kernels.widths import Indices
 from daskproto.solver.points import Points
 from daskproto.solver.seeding import coreset
 from daskproto.solver.totals import totals_of
@@ -99,3 +102,18 @@ def test_a_box_is_the_range_of_its_cell():
     cells = np.pad(values[order], (0, 30), "edge").reshape(-1, 128)
     np.testing.assert_array_equal(index.boxes[0].T, [np.fmin.reduce(cells, 1), np.fmax.reduce(cells, 1)])
     assert index.gaps[0].tolist() == np.isnan(cells).any(axis=1).tolist()
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_indices_of_any_width_are_packed_and_counted(dtype, shuffled):
+    rng = np.random.default_rng(0)
+    n_values = min(np.iinfo(dtype).max, 40_000)
+    indices = rng.integers(-1, n_values, 201).astype(dtype)[1:]
+    indices[::9] = -1
+    lookup = (rng.permutation(n_values + 1) if shuffled else np.arange(n_values + 1)).astype(np.uint16)
+    block = Block.blank(len(indices), 0, 1)
+    pack_codes(Indices.of(indices), lookup, block, 0)
+    assert block.codes.reshape(-1)[: len(indices)].tolist() == lookup[indices].tolist()
+    expected = np.bincount(indices.astype(int) % (n_values + 1), minlength=n_values + 1)
+    assert count_indices(indices, n_values).tolist() == expected.tolist()

@@ -9,7 +9,7 @@ from .arrays import Block
 from .jit import inner, kernel
 from .lanes import QUAD, TILE, bits, load, quad, store_quad
 from .tiles import fetch_later_tile
-from .widths import Indices, for_any_width
+from .widths import Indices, entry_at
 
 BYTE_VALUES = 2**8
 
@@ -97,11 +97,10 @@ def fill_from_table(indices: Integers, table: Floats, out: Array) -> None:
         out[row] = table[indices[row]]
 
 
-@for_any_width
-def look_up(indices: Integers, table: Array, out: Array) -> None:
-    last = np.uint32(len(table) - 1)
-    for row in range(len(indices)):
-        out[row] = table[min(np.uint32(indices[row]), last)]
+@inner
+def look_up(indices: Indices, table: Array, out: Array) -> None:
+    for row in range(len(out)):
+        out[row] = table[entry_at(indices, row, len(table) - 1)]
 
 
 @kernel

@@ -8,7 +8,7 @@ from ...arrays import Floats, Integers, Labels
 from .jit import inner, kernel
 from .lanes import Lanes, bits, where
 from .octets import OCTET, add_octet, for_eight_rows, load_octet, splat_octet, store_octet, with_lane
-from .widths import Indices, for_any_width
+from .widths import Indices, entry_at
 
 WIDTH = 64  # running values of each statistic in `add_powers`, enough to fill several registers
 BANKS = 4  # sets of sums that rows take in turn, so that in a run of like rows they need not wait
@@ -107,17 +107,11 @@ def count_codes(indices: Integers, weights: Floats, counts: Floats) -> None:
         counts[min(np.uint32(indices[row]), last)] += weights[row]
 
 
-@for_any_width
-def count_in_banks(indices: Integers, counts: Integers) -> None:
-    last = np.uint32(len(counts) - 1)
-    for row in range(len(indices)):
-        counts[min(np.uint32(indices[row]), last), row & (BANKS - 1)] += 1
-
-
 @kernel
 def count_rows(indices: Indices, counts: Integers) -> None:
     """Do the same without weights, in `counts` that is (indices, BANKS)."""
-    count_in_banks(indices, counts)
+    for row in range(len(indices.data) // indices.width):
+        counts[entry_at(indices, row, len(counts) - 1), row & (BANKS - 1)] += 1
 
 
 @kernel

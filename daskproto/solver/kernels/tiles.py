@@ -7,8 +7,8 @@ from .arrays import Block
 from .costs import CACHE_LINE
 from .curves import bounded
 from .jit import inner, kernel
-from .lanes import QUAD, TILE, bits, load, prefetch, quad, splat, store_quad
-from .widths import Indices, for_any_width
+from .lanes import QUAD, TILE, bits, load, prefetch, quad, splat, store, store_quad
+from .widths import Indices, entry_at, tile_entries
 
 UNSIGNED_TILE = np.uint64(TILE)  # keeps an unsigned index unsigned
 FARTHEST = 1e17  # squares of working values must add up within float32
@@ -61,30 +61,23 @@ def pack_numbers(
     return infinite
 
 
-@for_any_width
-def pack_indices(indices: Integers, lookup: Codes, block: Block, column: int) -> None:
-    last = np.uint32(len(lookup) - 1)
+@kernel
+def pack_codes(indices: Indices, lookup: Codes, block: Block, column: int) -> None:
+    """Put `lookup[indices]` in a column. An index of -1 takes the last entry."""
+    last = len(lookup) - 1
     is_identity = True
     for index in range(len(lookup)):
         is_identity &= lookup[index] == index
     for tile in range(len(block.fill)):
-        source = indices[tile * TILE :]
         target = block.codes[tile, column]
         fetch_later_tile(target, block.codes.strides[0])
-        if is_identity and block.fill[tile] == TILE:  # usual for categoricals and stores, and it vectorises
-            for lane in range(TILE):
-                target[lane] = min(np.uint32(source[lane]), last)
-        else:
-            for lane in range(block.fill[tile]):
-                target[lane] = lookup[min(np.uint32(source[lane]), last)]
-            for lane in range(block.fill[tile], TILE):
-                target[lane] = target[0]
-
-
-@kernel
-def pack_codes(indices: Indices, lookup: Codes, block: Block, column: int) -> None:
-    """Put `lookup[indices]` in a column. An index of -1 takes the last entry."""
-    pack_indices(indices, lookup, block, column)
+        if is_identity and block.fill[tile] == TILE:  # as is usual for categoricals and stores
+            store(target, 0, tile_entries(indices, tile, last))
+            continue
+        for lane in range(block.fill[tile]):
+            target[lane] = lookup[entry_at(indices, tile * TILE + lane, last)]
+        for lane in range(block.fill[tile], TILE):
+            target[lane] = target[0]
 
 
 @kernel

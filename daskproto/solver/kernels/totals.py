@@ -205,11 +205,7 @@ def add_rows(block: Block, labels: Labels, offsets: Integers, sums: Floats, tota
             add_together(block, tile, labels, together, offsets, totals)
             waiting &= ~together
         elif count_bits(waiting) == TILE:
-            # The call is written twice so that the usual one is compiled without the test for NaN.
-            if holes:
-                add_tile_numbers(numbers, True, clusters, weights, sums)
-            else:
-                add_tile_numbers(numbers, False, clusters, weights, sums)
+            add_tile_numbers(numbers, holes, clusters, weights, sums)
             add_tile_levels(codes, clusters, weights, offsets, totals)
             continue
 
