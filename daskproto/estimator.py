@@ -400,7 +400,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         X : table
         folder : path
             It gets labels.parquet, prototypes.csv, report.html and model.json: all of them, or none. At an
-            address such as s3://lake/results they appear in that order, and earlier results are refused.
+            address such as s3://lake/results they appear in that order, once all are written.
         sample_weight : array or column name, optional
         refit : bool, default=False
             Whether to `refit` this model, and not to fit afresh.
@@ -541,7 +541,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         path : path
             A .parquet or .csv file. If it ends in a slash, it is a folder with a Parquet file for each chunk,
             which no one task has to join. At an address such as s3://lake/labels/, each worker uploads its
-            own parts, and a folder that already holds finished labels is refused.
+            own parts, and earlier ones are replaced once all are there.
         key : name or list of names, optional
             By default it is the fit's or the store's, where `X` has that. Otherwise rows are numbered, and
             if there are several files, each row has its file and its number there.
