@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from fsspec import AbstractFileSystem
 
 from ..arrays import Array
+from ..files.concurrency import concurrently
 from ..files.outputs.claims import Claim
 from ..files.paths import StorageOptions, is_local
 from ..files.scratch import new_scratch
@@ -191,9 +192,12 @@ class NewShards:
         self._writers[file].add(number, array_format.encode(values))
 
     def publish(self) -> None:
-        for file, writer in self._writers.items():
-            writer.finish()
-            if self.scratch:
-                self.arrays.fs.put_file(str(writer.file), file)
-            else:
-                os.replace(writer.file, file)
+        concurrently(self.arrays.fs, self._publish, list(self._writers))
+
+    def _publish(self, file: str) -> None:
+        writer = self._writers[file]
+        writer.finish()
+        if self.scratch:
+            self.arrays.fs.put_file(str(writer.file), file)
+        else:
+            os.replace(writer.file, file)

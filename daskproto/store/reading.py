@@ -12,6 +12,7 @@ import pyarrow as pa
 from fsspec import AbstractFileSystem
 
 from ..arrays import Array
+from ..files.concurrency import concurrently, with_enough_connections
 from ..files.paths import (
     AnyPath,
     StorageOptions,
@@ -55,6 +56,9 @@ class StoreSource(FileSource):
     def catalogue(self) -> "StoredTable":
         return self.store
 
+    def keeps_tasks_waiting(self) -> bool:
+        return not is_local(self.store.fs)
+
 
 class StoredTable:
     """A store as it was when it was opened. It is both the one piece of its table, and its catalogue."""
@@ -62,7 +66,8 @@ class StoredTable:
     def __init__(self, path: AnyPath, storage_options: StorageOptions = None) -> None:
         # A cache would go on giving the chunks of a store that has been replaced.
         address, self._storage_options = without_cache(path, storage_options)
-        self.fs, self.root = filesystem(address, self._storage_options)
+        fs, self.root = filesystem(address, self._storage_options)
+        self.fs = with_enough_connections(fs)
         self.path = self.root if is_local(self.fs) else address  # unlike `root`, with any protocol
         if is_local(self.fs) and not os.path.lexists(self.root):
             recover(Path(self.root))
@@ -155,14 +160,14 @@ class StoredTable:
         array_names = [name for stored in columns for name in (stored.array, stored.mask) if name]
         # All is fetched first, so that one look at the store's version serves for the whole chunk.
         with self.version.reading():
-            for stored in columns:
-                self._check_length(stored.array)
-            fetched = {name: self.arrays.fetch(name, number) for name in array_names}
+            data = concurrently(self.fs, partial(self._fetch, number=number), array_names)
+        fetched = dict(zip(array_names, data, strict=True))
         return {stored.column.name: self._decode(stored, number, fetched) for stored in columns}
 
-    def _check_length(self, array: str) -> None:
+    def _fetch(self, array: str, number: int) -> Array:
         if self.arrays.format(array).shape != (self.n_rows,):
             raise OSError(f"The array {array!r} in {self.path} was resized. Ingest the table again.")
+        return self.arrays.fetch(array, number)
 
     def _decode(self, stored: StoredColumn, number: int, fetched: Mapping[str, Array]) -> ReadArray:
         kept = self.arrays.decode(stored.array, number, fetched[stored.array])

@@ -186,7 +186,9 @@ class Runner:
         kept = self._kept if self.keeps_chunks else None
         graph = reduction_graph(self.table, stage, names, combining, kept, span_chunks)
         steps = graph.leaves if self.progress else ()
-        return compute(graph.root, here=self.table.source.is_in_memory(), steps=steps, title=stage).nodes
+        source = self.table.source
+        waits = source.keeps_tasks_waiting()
+        return compute(graph.root, here=source.is_in_memory(), steps=steps, title=stage, waits=waits).nodes
 
     def _has_kept(self, names: Sequence[str]) -> bool:
         """A pass reads the same columns of every chunk, so the first chunk speaks for all."""

@@ -79,8 +79,17 @@ def runs_on_this_machine() -> bool:
     return isinstance(client.cluster, LocalCluster)
 
 
-def compute(result: "Delayed", here: bool = False, steps: Sequence["Delayed"] = (), title: str = "") -> Any:
-    """Compute a Delayed, in this process if its data is `here`. A bar follows any `steps` on the way."""
+def compute(
+    result: "Delayed",
+    here: bool = False,
+    steps: Sequence["Delayed"] = (),
+    title: str = "",
+    waits: bool = False,
+) -> Any:
+    """Compute a Delayed, in this process if its data is `here`. A bar follows any `steps` on the way.
+
+    `waits` says that its tasks spend much of their time waiting for a network.
+    """
     stride = len(steps) // MOST_BAR_STEPS + 1
     steps = steps[::stride]
     client = active_client()
@@ -88,7 +97,7 @@ def compute(result: "Delayed", here: bool = False, steps: Sequence["Delayed"] = 
         if client and not here:
             return compute_on_cluster(client, result, steps, advance)
         with following_locally(steps, advance):
-            return compute_locally(result, here)
+            return compute_locally(result, here, waits)
 
 
 def compute_call(stage: str, work: Callable[[], Value]) -> Value:
@@ -114,16 +123,18 @@ def progress_bar(title: str, n_steps: int) -> Iterator[Advance]:
 # Without a cluster
 
 
-def thread_count() -> int:
+def thread_count(waits: bool = False) -> int:
+    """Give the user's number, or one for each core; two for tasks that wait, so that one is at work."""
     import dask.system
 
-    return dask.config.get("num_workers", None) or dask.system.CPU_COUNT
+    threads_a_core = 2 if waits else 1
+    return dask.config.get("num_workers", None) or threads_a_core * dask.system.CPU_COUNT
 
 
 @contextmanager
-def threads() -> Iterator[ThreadPoolExecutor]:
-    """Give as many threads as Dask would use. On Ctrl-C, the running tasks finish before any clean-up."""
-    pool = ThreadPoolExecutor(thread_count())
+def threads(waits: bool = False) -> Iterator[ThreadPoolExecutor]:
+    """Give a pool of threads. On Ctrl-C, the running tasks finish before any clean-up."""
+    pool = ThreadPoolExecutor(thread_count(waits))
     try:
         yield pool
     finally:
@@ -148,7 +159,7 @@ def following_locally(steps: Sequence["Delayed"], advance: Advance) -> Iterator[
         yield
 
 
-def compute_locally(result: "Delayed", here: bool) -> Any:
+def compute_locally(result: "Delayed", here: bool, waits: bool) -> Any:
     """Compute on the user's scheduler, but never send data that is `here` to other processes."""
     import dask.base
     import dask.threaded
@@ -157,7 +168,7 @@ def compute_locally(result: "Delayed", here: bool) -> Any:
     wants_threads = scheduler in (None, dask.threaded.get)
     is_synchronous = scheduler is dask.get
     if wants_threads or (here and not is_synchronous):
-        with threads() as pool:
+        with threads(waits) as pool:
             return result.compute(scheduler="threads", pool=pool, optimize_graph=False)
     return result.compute(optimize_graph=False)
 

@@ -68,6 +68,10 @@ class Source:
         """Tell whether every pass gets the rows in the same order."""
         return True
 
+    def keeps_tasks_waiting(self) -> bool:
+        """Tell whether a task spends much of its time waiting for its rows to come over a network."""
+        return False
+
     def has_parts(self) -> bool:
         """Tell whether the rows may come under several lists of levels."""
         return len(self.lengths) != 1

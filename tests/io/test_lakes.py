@@ -216,3 +216,11 @@ def test_the_first_rows_of_a_large_row_group_come_without_the_rest(s3):
     head = Runner(table).head(list(frame), 64)
     assert head.columns["c"].to_pylist() == frame["c"][:64].tolist()
     assert sum(s3.sent) < len(parquet) / 3
+
+
+def test_the_columns_of_a_stored_chunk_are_fetched_together(s3):
+    frame = blobs(1000, numbers=12, categories=0)
+    store = dp.ingest(frame, "s3://bucket/store", index=False, storage_options=s3.options)
+    traffic = Traffic(s3, held=lambda request: "/c/" in request["PATH_INFO"], together=12)
+    assert dp.KPrototypes(3, random_state=0).fit(store).sizes_.sum() == 1000
+    assert traffic.most_waiting == 12
