@@ -1,9 +1,10 @@
-"""Finding where values lie in Thrift's compact protocol, which Parquet's footers are written in.
+"""Finding and changing values in Thrift's compact protocol, which Parquet's footers are written in.
 
-Nothing is decoded here. Arrow does that, but it cannot give some of a footer's row groups without the rest.
+Arrow decodes footers, but it cannot give some of their row groups without the rest, nor move them.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 # The protocol's codes for the types of values.
 BOOLEANS = (1, 2)  # true and false
@@ -20,6 +21,9 @@ LONG_LIST = 15  # in place of a list's length, which then follows the header
 END_OF_STRUCT = 0  # in place of a field's header
 # An integer is written in digits of this base, least first. The base is added to all but the last.
 BASE = 128
+
+# By a field's number: a function of its integer, or the edits of its struct, or of each struct in its list.
+Edits: TypeAlias = Mapping[int, "Callable[[int], int] | Edits"]
 
 
 class ListPlaces(NamedTuple):
@@ -53,8 +57,8 @@ class Cursor:
             length = self.integer()
         return length, item_type
 
-    def skip_fields(self, until: int | None = None) -> None:
-        """Move past a struct, or only as far as the value of its field with the number `until`."""
+    def fields(self) -> Iterator[tuple[int, int]]:
+        """Stop at the value of each field of a struct, for the caller to read. Give its number and type."""
         number = 0
         while (header := self.byte()) != END_OF_STRUCT:
             step, field_type = divmod(header, HALF)
@@ -62,10 +66,15 @@ class Cursor:
                 number += step
             else:
                 number = self.integer() // 2  # the lowest bit is the sign
+            if field_type not in BOOLEANS:  # whose value is in the header
+                yield number, field_type
+
+    def skip_fields(self, until: int | None = None) -> None:
+        """Move past a struct, or only as far as the value of its field with the number `until`."""
+        for number, field_type in self.fields():
             if number == until:
                 return
-            if field_type not in BOOLEANS:  # whose value is in the header
-                self.skip(field_type)
+            self.skip(field_type)
 
     def skip(self, value_type: int) -> None:
         """Move past one value."""
@@ -110,11 +119,41 @@ def locate_list(struct: bytes, field: int) -> ListPlaces:
     return ListPlaces(header, bounds)
 
 
+def integer_bytes(value: int) -> bytes:
+    digits = []
+    while value >= BASE:
+        value, digit = divmod(value, BASE)
+        digits.append(digit + BASE)
+    return bytes([*digits, value])
+
+
 def list_header(n_structs: int) -> bytes:
     """Give the bytes that start a list of structs."""
-    header = [LONG_LIST * HALF + STRUCT]
-    rest = n_structs
-    while rest >= BASE:
-        rest, digit = divmod(rest, BASE)
-        header.append(digit + BASE)
-    return bytes([*header, rest])
+    return bytes([LONG_LIST * HALF + STRUCT]) + integer_bytes(n_structs)
+
+
+def replacements(cursor: Cursor, edits: Edits) -> Iterator[tuple[slice, bytes]]:
+    """Move past a struct, and give the place and the new bytes of each integer that is edited."""
+    for number, field_type in cursor.fields():
+        edit = edits.get(number)
+        if edit is None:
+            cursor.skip(field_type)
+        elif callable(edit):
+            start = cursor.position
+            value = edit(cursor.integer() // 2)  # the lowest bit is the sign, and none of these is negative
+            yield slice(start, cursor.position), integer_bytes(2 * value)
+        else:
+            n_structs = 1 if field_type == STRUCT else cursor.list_header()[0]
+            for _ in range(n_structs):
+                yield from replacements(cursor, edit)
+
+
+def edit_struct(data: bytes, edits: Edits) -> bytes:
+    """Give the struct that `data` starts with, with some of its integers changed."""
+    cursor = Cursor(data)
+    parts = []
+    copied = 0
+    for place, new in replacements(cursor, edits):
+        parts += [data[copied : place.start], new]
+        copied = place.stop
+    return b"".join([*parts, data[copied : cursor.position]])

@@ -20,7 +20,7 @@ class Renumbering(NamedTuple):
     tied_places: Integers  # (tied rows,): the rows that the pass held back, in the table's order
     tied_labels: Labels  # (tied rows,)
 
-    def apply(self, labels: Labels, start: int) -> Labels:
+    def apply(self, labels: Integers, start: int) -> Labels:
         """Give the final labels of the rows from `start` on."""
         final = allocate(labels.shape, np.int32)
         renumber(Indices.of(labels), frozen(self.new_numbers, np.int32), final)
@@ -33,10 +33,10 @@ def file_name(chunk: Chunk) -> str:
     return f"assigned-{chunk.number}"
 
 
-def save_labels(folder: Output, chunk: Chunk, labels: Labels, costs: Floats) -> None:
+def save_labels(folder: Output, chunk: Chunk, labels: Labels, costs: Floats, k: int) -> None:
     with creating(folder, file_name(chunk)) as file:
-        file.write(labels)
         file.write(costs)
+        file.write(labels.astype(np.min_scalar_type(-k)))  # signed, for the label -1
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class SavedLabels:
     def read(self, chunk: Chunk) -> tuple[Labels, Floats]:
         """Give the labels and costs of a chunk's rows."""
         saved = (self.folder / file_name(chunk)).read_bytes()
-        labels = np.frombuffer(saved, np.int32, chunk.n_rows)
-        costs = np.frombuffer(saved, np.float32, chunk.n_rows, offset=labels.nbytes)
+        costs = np.frombuffer(saved, np.float32, chunk.n_rows)
+        label_bytes = (len(saved) - costs.nbytes) // chunk.n_rows
+        labels = np.frombuffer(saved, f"i{label_bytes}", offset=costs.nbytes)
         return self.renumbering.apply(labels, chunk.start), costs

@@ -119,7 +119,8 @@ class TallyPass:
             tied = np.empty(0, int)
         labels[tied] = -1
         if self.label_folder:
-            save_labels(self.label_folder, chunk, labels, rows.per_row(rows.assignment.costs))
+            costs = rows.per_row(rows.assignment.costs)
+            save_labels(self.label_folder, chunk, labels, costs, self.prototypes.k)
 
         names = tallied_columns(self.objective)
         return PartialTally(

@@ -18,6 +18,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from ..files.outputs import Output, Parts, output_at
+from ..io.parquet_joining import join_files
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.scheduling import active_client, compute_call, require_visible
@@ -110,21 +111,8 @@ def parquet_writer(file: Path | pa.NativeFile, schema: pa.Schema) -> pq.ParquetW
         schema,
         use_dictionary=["cluster", *texts],
         column_encoding=dict.fromkeys(row_numbers, "DELTA_BINARY_PACKED"),
+        write_page_index=False,  # it has positions in the file, which joining would have to move
     )
-
-
-def spool_arrow(results: RowResults, folder: Output, chunk: Chunk) -> None:
-    batch = pa.record_batch(results.of_chunk(chunk))
-    with creating(folder, str(chunk.number)) as file, pa.ipc.new_file(file, batch.schema) as writer:
-        writer.write_batch(batch)
-
-
-def join_parquet(folder: Output, n_chunks: int, schema: pa.Schema, target: Path) -> None:
-    require_visible(target.parent)
-    with parquet_writer(target, schema) as writer:
-        for number in range(n_chunks):
-            spooled = pa.py_buffer((folder / str(number)).read_bytes())
-            writer.write_batch(pa.ipc.open_file(spooled).get_batch(0))
 
 
 def write_part(results: RowResults, folder: Output, chunk: Chunk) -> None:
@@ -132,6 +120,16 @@ def write_part(results: RowResults, folder: Output, chunk: Chunk) -> None:
     name = PART_NAME.format(chunk.number)
     with creating(folder, name) as file, parquet_writer(file, results.schema) as writer:
         writer.write_table(rows)
+
+
+def join_parquet(folder: Output, n_chunks: int, n_rows: int, schema: pa.Schema, target: Path) -> None:
+    require_visible(target.parent)
+    if not n_chunks:  # a reader still needs the columns
+        parquet_writer(target, schema).close()
+        return
+    parts = ((folder / PART_NAME.format(number)).read_bytes() for number in range(n_chunks))
+    with target.open("wb") as file:
+        join_files(parts, n_rows, file)
 
 
 # The whole table
@@ -166,12 +164,16 @@ def drafting(output: Output, table: Table) -> Iterator[Draft]:
 
 def write_file(results: RowResults, runner: Runner, draft: Draft) -> None:
     table = runner.table
-    is_csv = draft.output.suffix == ".csv"
-    spool = spool_csv if is_csv else spool_arrow
-    join = join_csv if is_csv else join_parquet
+    if draft.output.suffix == ".csv":
+        spool = spool_csv
+        join_all = partial(join_csv, draft.folder, table.n_chunks, results.schema, draft.path)
+    else:
+        spool = write_part
+        join_all = partial(
+            join_parquet, draft.folder, table.n_chunks, table.n_rows, results.schema, draft.path
+        )
     if table.n_rows:
         runner.run("write", results.sources, partial(spool, results, draft.folder), discard)
-    join_all = partial(join, draft.folder, table.n_chunks, results.schema, draft.path)
     if runs_on_workers(table) and draft.output.local_path:
         compute_call("join", join_all)
     else:  # the draft of a remote file is on this machine alone

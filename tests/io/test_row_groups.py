@@ -16,6 +16,7 @@ from distributed import Client, LocalCluster
 import daskproto as dp
 from daskproto.io import parquet, thrift
 from daskproto.io.opening import open_table
+from daskproto.io.parquet_joining import join_files
 from daskproto.schema.choices import Choices
 from daskproto.table.runner import Runner
 from tests.tables import assert_same_model, blobs
@@ -183,3 +184,27 @@ def test_a_file_without_a_footer_is_named(contents):
     Path("t.parquet").write_bytes(contents)
     with pytest.raises(OSError, match="t.parquet is damaged"):
         dp.ingest("t.parquet", "store")
+
+
+@pytest.mark.parametrize("lengths", [[300], [300, 1, 70], [9] * 200])
+def test_joined_files_are_one_table_to_every_reader(lengths):
+    rng = np.random.default_rng(0)
+    n_rows = sum(lengths)
+    columns = {
+        "row": np.arange(n_rows),
+        "word": pa.array(rng.choice(["a", "bc"], n_rows), mask=rng.random(n_rows) < 0.2),
+        "list": [[number] * (number % 3) for number in range(n_rows)],
+    }
+    table = pa.table(columns)
+    files = []
+    for start, length in zip(np.cumsum([0, *lengths]), lengths, strict=False):
+        sink = pa.BufferOutputStream()
+        pq.write_table(table.slice(start, length), sink, row_group_size=128, write_page_index=False)
+        files.append(sink.getvalue().to_pybytes())
+    with open("joined.parquet", "wb") as target:
+        join_files(files, n_rows, target)
+    assert pq.read_metadata("joined.parquet").num_rows == n_rows
+    assert pq.read_table("joined.parquet").to_pydict() == table.to_pydict()
+    assert pl.read_parquet("joined.parquet").to_dict(as_series=False) == table.to_pydict()
+    last_rows = duckdb.sql(f"SELECT * FROM 'joined.parquet' WHERE row >= {n_rows - 5}").fetchall()
+    assert last_rows == [tuple(row.values()) for row in table.to_pylist()[-5:]]

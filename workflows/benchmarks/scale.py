@@ -109,7 +109,7 @@ def run_steps(folder: Path, rehearsal: Path) -> list[Row]:
 def billion(options: Namespace) -> None:
     """100M flights and a billion, as copies of a file of 10M, from Parquet to a store, a fit and labels."""
     nanoseconds = []
-    with scratch(gigabytes=45 * options.size) as folder:
+    with scratch(gigabytes=50 * options.size) as folder:
         few = write_flights(options, folder / "few.parquet", REHEARSAL_ROWS)
         fill_lake(folder / "rehearsal/lake", few, n_files=1)
         part = write_flights(options, folder / "part.parquet", int(FILE_ROWS * options.size))
