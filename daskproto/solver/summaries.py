@@ -104,7 +104,9 @@ class Summaries:
             rough_shares = SparseLevels.of(self.rough.shares, np.float32)
             self.rough_averages = self.averages._replace(level_shares=rough_shares)
         self.labels: Labels = np.zeros(summaries.n_groups, np.int32)
-        self.nearest = Nearest(self.labels, *np.zeros((2, summaries.n_groups), np.float32))
+        least = np.zeros(summaries.n_groups, np.float32)
+        second = np.zeros(summaries.n_groups if self.rough else 0, np.float32)
+        self.nearest = Nearest(self.labels, least, second)
         self.n_distances = 0
 
     def begin(self, k: int) -> None:

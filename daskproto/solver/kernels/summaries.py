@@ -39,7 +39,7 @@ class Nearest(NamedTuple):
 
     labels: Labels  # (summaries,)
     least: Floats  # (summaries,) float32: its cost
-    second: Floats  # (summaries,) float32: the least cost among the other prototypes
+    second: Floats  # (summaries,) float32: the least cost among the other prototypes; empty if not wanted
 
 
 @kernel
@@ -65,15 +65,17 @@ def assign_summaries(
 
             lowest = smallest(cost)
             is_lowest = cost <= splat(lowest)
-            second = (
-                smallest(where(is_lowest, infinite, cost)) if count_bits(bits(is_lowest)) == 1 else lowest
-            )
-            if tile == 0 or lowest < out.least[summary]:
-                out.second[summary] = second if tile == 0 else min(second, out.least[summary])
+            is_nearest = tile == 0 or lowest < out.least[summary]
+            if len(out.second):
+                second = lowest
+                if is_nearest and count_bits(bits(is_lowest)) == 1:
+                    second = smallest(where(is_lowest, infinite, cost))
+                if tile:
+                    second = min(second, out.least[summary] if is_nearest else out.second[summary])
+                out.second[summary] = second
+            if is_nearest:
                 out.least[summary] = lowest
                 out.labels[summary] = tile * TILE + lowest_bit(bits(is_lowest))
-            else:
-                out.second[summary] = min(lowest, out.second[summary])
 
 
 @inner
