@@ -29,8 +29,11 @@ ROLES: dict[str, Any] = {
 ROLE_FLAGS = ["--ignore", "arr_delay", "--cyclic", "hour=24,month=12", "--missing", "dep_delay=999"]
 
 
-def calls(table: Path, more: Path, folder: Path) -> dict[str, Work]:
-    """Give each feature as a call. They run in order, since each uses what those before it made."""
+def calls(table: Path, more: list[Path], folder: Path) -> dict[str, Work]:
+    """Give each feature as a call. They run in order, since each uses what those before it made.
+
+    Each append takes a file out of `more`, since a store refuses one that it already holds.
+    """
     store = folder / "store"
     model = dp.KPrototypes(10, random_state=0)
     return {
@@ -46,7 +49,7 @@ def calls(table: Path, more: Path, folder: Path) -> dict[str, Work]:
         "outliers": partial(model.outliers, store),
         "drift": partial(model.drift, store),
         "sql": partial(model.to_sql, "flights"),
-        "append 1%": lambda: dp.open_store(store).append(more),
+        "append 1%": lambda: dp.open_store(store).append(more.pop()),
         "refit": partial(model.refit, store),
     }
 
@@ -87,17 +90,17 @@ def interfaces(options: Namespace) -> None:
     warm_up()
     flights = pd.read_parquet("data/flights.parquet")
 
-    def write_sample(path: Path, n_rows: int) -> Path:
-        flights.sample(n_rows, replace=True, random_state=n_rows).to_parquet(path, index=False)
+    def write_sample(path: Path, n_rows: int, seed: int) -> Path:
+        flights.sample(n_rows, replace=True, random_state=n_rows + seed).to_parquet(path, index=False)
         return path
 
     columns = {}
     with scratch(gigabytes=3 * options.size) as folder:
         for n_rows in (2000, int(5e6 * options.size)):
-            table = write_sample(folder / "table.parquet", n_rows)
-            more = write_sample(folder / "more.parquet", n_rows // 100)
+            table = write_sample(folder / "table.parquet", n_rows, seed=0)
+            more = [write_sample(folder / f"more-{seed}.parquet", n_rows // 100, seed) for seed in range(5)]
             columns[f"{n_rows:,} Python"] = best_of_each(calls(table, more, folder), repeats=2)
-            columns[f"{n_rows:,} command"] = best_of_each(commands(table, more, folder), repeats=1)
+            columns[f"{n_rows:,} command"] = best_of_each(commands(table, more.pop(), folder), repeats=1)
             with pinned_workers(2):
                 columns[f"{n_rows:,} workers"] = best_of_each(calls(table, more, folder), repeats=2)
     show(pd.DataFrame(columns).reset_index(names="feature").to_dict("records"))
