@@ -31,6 +31,7 @@ from ..table.values import Kind, kind_of
 FORMULA = "^([ \\t-\\r\xa0]*[=+@-]|[\\t\\r])"
 ROW_NUMBERS = ("row", "file_row")
 PART_NAME = "labels-{:08}.parquet"  # padded, so that the files sort as their rows do
+WAITING_NAME = "{}"  # of a part that is to be joined; with a suffix, a pattern might take it for a table
 # The marker sorts before the first part, so it is on the first page of any listing.
 LABEL_PARTS = Parts(contents="labels", pattern=r"labels-\d+\.parquet", marker="labels-0-unfinished.parquet")
 
@@ -86,7 +87,7 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
 def spool_csv(results: RowResults, folder: Output, chunk: Chunk) -> None:
     """Write a chunk's rows as finished text, so that joining them is only a copy."""
     columns = {name: inert_array(column) for name, column in results.of_chunk(chunk).items()}
-    with creating(folder, str(chunk.number)) as file:
+    with creating(folder, WAITING_NAME.format(chunk.number)) as file:
         pa.csv.write_csv(pa.table(columns), file, pa.csv.WriteOptions(include_header=False))
 
 
@@ -95,7 +96,7 @@ def join_csv(folder: Output, n_chunks: int, schema: pa.Schema, target: Path) -> 
     write_frame(pd.DataFrame(columns=schema.names), target)
     with target.open("ab") as file:
         for number in range(n_chunks):
-            file.write((folder / str(number)).read_bytes())
+            file.write((folder / WAITING_NAME.format(number)).read_bytes())
 
 
 # Parquet
@@ -115,9 +116,10 @@ def parquet_writer(file: Path | pa.NativeFile, schema: pa.Schema) -> pq.ParquetW
     )
 
 
-def write_part(results: RowResults, folder: Output, chunk: Chunk) -> None:
+def write_part(results: RowResults, pattern: str, folder: Output, chunk: Chunk) -> None:
+    """Write a chunk's rows as a Parquet file, whose name is `pattern` with the chunk's number."""
     rows = pa.table(results.of_chunk(chunk))
-    name = PART_NAME.format(chunk.number)
+    name = pattern.format(chunk.number)
     with creating(folder, name) as file, parquet_writer(file, results.schema) as writer:
         writer.write_table(rows)
 
@@ -127,7 +129,7 @@ def join_parquet(folder: Output, n_chunks: int, n_rows: int, schema: pa.Schema, 
     if not n_chunks:  # a reader still needs the columns
         parquet_writer(target, schema).close()
         return
-    parts = ((folder / PART_NAME.format(number)).read_bytes() for number in range(n_chunks))
+    parts = ((folder / WAITING_NAME.format(number)).read_bytes() for number in range(n_chunks))
     with target.open("wb") as file:
         join_files(parts, n_rows, file)
 
@@ -165,15 +167,15 @@ def drafting(output: Output, table: Table) -> Iterator[Draft]:
 def write_file(results: RowResults, runner: Runner, draft: Draft) -> None:
     table = runner.table
     if draft.output.suffix == ".csv":
-        spool = spool_csv
+        spool = partial(spool_csv, results, draft.folder)
         join_all = partial(join_csv, draft.folder, table.n_chunks, results.schema, draft.path)
     else:
-        spool = write_part
+        spool = partial(write_part, results, WAITING_NAME, draft.folder)
         join_all = partial(
             join_parquet, draft.folder, table.n_chunks, table.n_rows, results.schema, draft.path
         )
     if table.n_rows:
-        runner.run("write", results.sources, partial(spool, results, draft.folder), discard)
+        runner.run("write", results.sources, spool, discard)
     if runs_on_workers(table) and draft.output.local_path:
         compute_call("join", join_all)
     else:  # the draft of a remote file is on this machine alone
@@ -185,7 +187,7 @@ def write_folder(results: RowResults, runner: Runner, output: Output) -> None:
     """Write a Parquet file for each chunk. The folder takes the place of nothing but earlier such labels."""
     with output.replacing_parts(LABEL_PARTS) as folder:
         if runner.table.n_rows:
-            runner.run("write", results.sources, partial(write_part, results, folder), discard)
+            runner.run("write", results.sources, partial(write_part, results, PART_NAME, folder), discard)
         else:  # a reader still needs the columns
             with creating(folder, PART_NAME.format(0)) as file:
                 parquet_writer(file, results.schema).close()
