@@ -31,6 +31,7 @@ LAYERS = [
     "features",
     "schema",
     "store",
+    "filters",
     "io",
     "ingestion",
     "objective",

@@ -1,0 +1,1 @@
+"""Filters: conditions on rows, and tables of the rows that meet them."""
