@@ -9,14 +9,16 @@ import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
 
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..schema.choices import Choices
+from ..table.chunk import Columns
 from ..table.scheduling import compute, task
 from ..table.schema import Schema
 from ..table.source import DaskSource, MemorySource, Source
 from ..table.spooling import Spool, SpooledColumns, SpoolWriter
 from ..table.table import Table
 from .frames import aliases_of, frame_piece, with_keys
+from .pieces import in_one_array
 from .request import Request
 from .types import Types, common_types
 
@@ -50,6 +52,13 @@ def results_of_partition(
     return pd.DataFrame(results, partition.index)
 
 
+def matching_rows(matches: Callable[[Columns], Mask], partition: pd.DataFrame) -> pd.DataFrame:
+    if not len(partition):
+        return partition
+    columns = frame_piece(partition).columns
+    return partition[matches({name: in_one_array(column) for name, column in columns.items()})]
+
+
 @dataclass(frozen=True)
 class DaskFrameSource(DaskSource):
     """A shuffled frame has another order at each compute, so results by row go with its index."""
@@ -62,6 +71,11 @@ class DaskFrameSource(DaskSource):
     def for_workers(self) -> Self:
         return replace(self, pieces=(), frame=None)
 
+    def own_parts_where(self, matches: Callable[[Columns], Mask]) -> Source:
+        assert self.frame is not None
+        no_rows = dd.utils.make_meta(self.frame)
+        return replace(self, frame=self.frame.map_partitions(partial(matching_rows, matches), meta=no_rows))
+
     def map_own_parts(self, work: Callable[[Source], Array]) -> dd.Series | dd.DataFrame:
         assert self.frame is not None
         of_partition = partial(results_of_partition, work)
@@ -73,9 +87,9 @@ def needed_columns(frame: dd.DataFrame, choices: Choices) -> dd.DataFrame:
     """Keep only what a model reads, if all of that is there by name. Dask then reads no more of its files."""
     if not choices.fitted or choices.keep_all or not frame.columns.is_unique:
         return frame
-    if not choices.named.issubset(name for name in frame.columns if isinstance(name, str)):
+    if not choices.read.issubset(name for name in frame.columns if isinstance(name, str)):
         return frame
-    return frame[[name for name in frame.columns if name in choices.named]]
+    return frame[[name for name in frame.columns if name in choices.read]]
 
 
 def read_dask_frame(frame: dd.DataFrame, request: Request) -> Table:

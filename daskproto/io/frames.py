@@ -48,7 +48,7 @@ def aliases_of(columns: pd.Index) -> dict[str, Hashable]:
 def from_pandas(frame: pd.DataFrame, choices: Choices) -> Table:
     frame = with_keys(frame, choices.key)
     if choices.fitted and not choices.keep_all:
-        piece = frame_piece(frame, only=choices.named)  # converting what a model never reads takes time
+        piece = frame_piece(frame, only=choices.read)  # converting what a model never reads takes time
     else:
         piece = frame_piece(frame)
     return Table(Schema.of(piece.types, aliases=aliases_of(frame.columns)), piece.as_source(len(frame)))

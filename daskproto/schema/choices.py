@@ -89,6 +89,7 @@ class Choices:
     ordered: dict[Any, list[str]] = field(default_factory=dict)
     missing: dict[Any, list[str]] = field(default_factory=dict)
     missing_anywhere: list[str] = field(default_factory=list)
+    filtered: list[Any] = field(default_factory=list)  # the columns that a filter tests
     only_columns: bool = False  # `columns` was given, and leaves the others out
     keep_all: bool = False  # whether a model's reader needs the other columns too
     fitted: Schema | None = None  # the columns that a model needs, to read new rows by
@@ -138,6 +139,11 @@ class Choices:
         """Every column that was spoken of."""
         given = {item for option in (*ROLE_OPTIONS, *MAPPING_OPTIONS) for item in self.named_in(option)}
         return given | set(self.fitted.columns if self.fitted else ())
+
+    @property
+    def read(self) -> set[Any]:
+        """Every column that has to be read, where a model does without the rest."""
+        return self.named | set(self.filtered)
 
     def markers(self, name: str) -> list[str]:
         """Give what stands for missing in a column, by the user's word now or at the fit."""

@@ -11,12 +11,15 @@ from functools import partial
 from operator import getitem
 from typing import Any, Protocol, Self
 
-from ..arrays import Array
+import pyarrow as pa
+
+from ..arrays import Array, Mask
 from ..files.concurrency import MOST_REQUESTS
 from .chunk import Columns
 from .scheduling import shared, task
 
 Watch = Callable[[], str]  # gives a stamp that changes whenever the rows may have
+SOURCE_ROW = "\0row"  # the name under which a filtered source gives each row's place in the whole
 
 # Small remote pieces are downloaded together, up to this many bytes: about a tenth of a second's worth,
 # beyond which the wait for an answer no longer counts for most.
@@ -103,6 +106,23 @@ class Source:
         """Give the same rows, for tasks that read too many pieces to hold them all at once."""
         return self
 
+    def bounds(self, name: str) -> tuple[pa.Array, pa.Array] | None:
+        """Give each piece's lowest and highest value of a column, null where unknown, if any is known."""
+        return None
+
+    def only(self, places: Sequence[int]) -> "Source":
+        """Give a source of some of the pieces, to ask for their tasks."""
+        pieces = [self.pieces[place] for place in places]
+        return replace(self, pieces=pieces, lengths=[self.lengths[place] for place in places])
+
+    def unfiltered(self) -> "Source":
+        """Give the source that this has some rows of, or else itself. A filtered one can read SOURCE_ROW."""
+        return self
+
+    def own_parts_where(self, matches: Callable[[Columns], Mask]) -> "Source | None":
+        """Give a source whose `map_own_parts` takes only the rows that match, if its own shape allows."""
+        return None
+
     def unspooled(self) -> "Source":
         """Give the source that this is a scratch copy of, or else itself."""
         return self
@@ -147,6 +167,10 @@ class FileSource(Source):
     files: Mapping[str, int] = field(default_factory=dict)  # the rows of each, in order
     watch: Watch = never_changed
     path: str | None = None  # one of them, if they are local and workers read them
+    known_bounds: Mapping[str, tuple[pa.Array, pa.Array]] = field(default_factory=dict)  # by column
+
+    def bounds(self, name: str) -> tuple[pa.Array, pa.Array] | None:
+        return self.known_bounds.get(name)
 
     def rows_by_file(self) -> Mapping[str, int]:
         return self.files
@@ -244,7 +268,7 @@ class RemoteFileSource(SequentialFileSource):
         return Source(start.pieces, start.lengths)
 
     def for_workers(self) -> Self:
-        return replace(self, pieces=(), files={}, watch=never_changed)
+        return replace(self, pieces=(), files={}, watch=never_changed, known_bounds={})
 
 
 @dataclass(frozen=True)

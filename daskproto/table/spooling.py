@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..files.scratch import ScratchFolder, is_in_memory, new_scratch
 from .chunk import Columns
 from .narrow_array import ReadArray
@@ -97,6 +97,9 @@ class SpooledSource(FileSource):
     def unspooled(self) -> Source:
         assert self.original
         return self.original
+
+    def own_parts_where(self, matches: Callable[[Columns], Mask]) -> Source | None:
+        return self.unspooled().own_parts_where(matches)
 
     def has_parts(self) -> bool:
         return self.unspooled().has_parts()

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..errors import Message, Option
 from .reader import Conversions, Converter, Reader, Weights
 from .scheduling import shared, task
 from .schema import Schema
-from .source import Catalogue, Source, Watch
+from .source import SOURCE_ROW, Catalogue, Source, Watch
 
 MOST_CHUNK_ROWS = 2**26  # one column of such a chunk already takes half a gigabyte
 # The default chunk size balances these aims, in this order of precedence.
@@ -117,11 +118,14 @@ class Table:
             names = [*names, self.weights]
         return Reader(
             source=self.source.for_workers(),
-            types={name: self.schema.columns[name].type for name in names},
+            types={name: self._type_of(name) for name in names},
             conversions=self.conversions,
             chunk_rows=self.chunk_rows,
             weights=self.weights,
         )
+
+    def _type_of(self, name: str) -> pa.DataType:
+        return pa.int64() if name == SOURCE_ROW else self.schema.columns[name].type
 
     def check_unchanged(self) -> None:
         check_stamp(self.source.watcher(), self.stamp)
