@@ -55,6 +55,5 @@ def read_delta(folder: Folder, request: Request) -> Table:
     }
     fs = with_enough_connections(fs)
     files = Files.of(fs, search(fs, [root]), root=root, partitions=partitions, show_path=folder.show_path)
-    named = request.choices.named
-    source = row_group_source(files, inspect_files(files, named))
-    return Table(Schema.of(pandas_types(dataset.schema, named)), source, stamp=files.stamp)
+    source = row_group_source(files, inspect_files(files, request.choices))
+    return Table(Schema.of(pandas_types(dataset.schema, request.choices.named)), source, stamp=files.stamp)

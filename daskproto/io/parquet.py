@@ -1,6 +1,6 @@
 """Opening Parquet files: what their footers say of the table, and the pieces that it is read in."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,10 +9,12 @@ import pyarrow.parquet as pq
 
 from ..files.concurrency import concurrently
 from ..files.paths import is_local
+from ..schema.choices import Choices
 from ..table.schema import Schema
 from ..table.source import FileSource, RemoteFileSource, SequentialFileSource
 from ..table.table import FEWEST_DEFAULT_ROWS, Table
 from ..table.values import Kind, kind_of, try_cast
+from .parquet_bounds import Bounds, as_arrays, bounds_of, widest
 from .parquet_footer import Footer
 from .request import Files, Request
 from .row_groups import RowGroups, fetch_row_groups
@@ -93,17 +95,19 @@ class Contents:
     types: Types
     empty: set[str]  # the columns that have no value
     beyond_nanoseconds: set[str]  # the columns of times that nanoseconds may not reach
+    bounds: dict[str, list[Bounds | None]]  # of each piece, for the columns that a filter tests
 
 
-def inspect_file(files: Files, path: str, named: Collection[Hashable]) -> Contents:
-    """Read the footer of one of the `files`. An index of pandas' is a column only if it is in `named`."""
+def inspect_file(files: Files, path: str, choices: Choices) -> Contents:
+    """Read the footer of one of the `files`. An index of pandas' is a column only if an option names it."""
     footer = Footer.read(files.fs, path, files.sizes[path])
-    types = pandas_types(footer.schema, named)
+    types = pandas_types(footer.schema, choices.named)
     constants = {name: value for name, value in files.partitions[path].items() if name not in types}
     text = [name for name, dtype in types.items() if kind_of(dtype) is Kind.TEXT]
     times = [name for name, dtype in types.items() if pa.types.is_timestamp(dtype)]
 
     groups = []
+    bounds: dict[str, list[Bounds | None]] = {name: [] for name in choices.filtered if isinstance(name, str)}
     empty = set(types)
     beyond_nanoseconds: set[str] = set()
     for number in range(footer.metadata.num_row_groups):
@@ -118,6 +122,12 @@ def inspect_file(files: Files, path: str, named: Collection[Hashable]) -> Conten
             coded=[name for name in text if is_coded(columns[name])],
         )
         groups.append(alone)
+        for name, of_groups in bounds.items():
+            of_groups.append(
+                Bounds(constants[name], constants[name])
+                if name in constants
+                else bounds_of(columns.get(name))
+            )
 
     runs = joined_runs(groups)
     excerpts = footer.excerpts([run.numbers for run in runs])
@@ -140,13 +150,26 @@ def inspect_file(files: Files, path: str, named: Collection[Hashable]) -> Conten
         types=types | {name: pa.scalar(value).type for name, value in constants.items()},
         empty=empty,
         beyond_nanoseconds=beyond_nanoseconds,
+        bounds={
+            name: [widest(own[run.numbers.start : run.numbers.stop]) for run in runs]
+            for name, own in bounds.items()
+        },
     )
 
 
-def inspect_files(files: Files, named: Collection[Hashable]) -> dict[str, Contents]:
+def inspect_files(files: Files, choices: Choices) -> dict[str, Contents]:
     paths = files.paths
-    contents = concurrently(files.fs, lambda path: inspect_file(files, path, named), paths)
+    contents = concurrently(files.fs, lambda path: inspect_file(files, path, choices), paths)
     return dict(zip(paths, contents, strict=True))
+
+
+def known_bounds(contents: Mapping[str, Contents]) -> dict[str, tuple[pa.Array, pa.Array]]:
+    by_column: dict[str, list[Bounds | None]] = {}
+    for file in contents.values():
+        for name, of_pieces in file.bounds.items():
+            by_column.setdefault(name, []).extend(of_pieces)
+    arrays = {name: as_arrays(of_pieces) for name, of_pieces in by_column.items()}
+    return {name: both for name, both in arrays.items() if both}
 
 
 def row_group_source(files: Files, contents: Mapping[str, Contents]) -> FileSource:
@@ -161,6 +184,7 @@ def row_group_source(files: Files, contents: Mapping[str, Contents]) -> FileSour
             files=rows_by_file,
             watch=files.watch,
             joins_parts=joins_parts,
+            known_bounds=known_bounds(contents),
             path=files.local_path,
         )
     return RemoteFileSource(
@@ -169,6 +193,7 @@ def row_group_source(files: Files, contents: Mapping[str, Contents]) -> FileSour
         files=rows_by_file,
         watch=files.watch,
         joins_parts=joins_parts,
+        known_bounds=known_bounds(contents),
         fetch=fetch_row_groups,
     )
 
@@ -193,5 +218,5 @@ def table_types(contents: Mapping[str, Contents]) -> Types:
 
 
 def read_parquet(files: Files, request: Request) -> Table:
-    contents = inspect_files(files, request.choices.named)
+    contents = inspect_files(files, request.choices)
     return Table(Schema.of(table_types(contents)), row_group_source(files, contents), stamp=files.stamp)

@@ -192,14 +192,16 @@ class StoredIndex:
         # Kernels follow the order without checking it.
         if not is_permutation(order, chunk.n_rows):
             raise stale(self.arrays.path, f"has a damaged row order in chunk {number}")
-        cells = {}
-        for name, array in self.cell_arrays(chunk.n_rows).items():
-            if array.is_stored:
-                (padded,) = self.arrays.read(name, number)
-                cells[name] = padded[:, : array.shape[1]]
-            else:
-                cells[name] = np.empty(array.shape, array.dtype)
+        cells = {name: self.read_cells(chunk, name) for name in self.cell_arrays(chunk.n_rows)}
         return Index(order=order, **cells)
+
+    def read_cells(self, chunk: Chunk, name: str) -> Array:
+        """Give a chunk's part of one of the arrays that describe cells."""
+        array = self.cell_arrays(chunk.n_rows)[name]
+        if not array.is_stored:
+            return np.empty(array.shape, array.dtype)
+        (padded,) = self.arrays.read(name, chunk.number)
+        return padded[:, : array.shape[1]]
 
     def _axes(self, numbers: list[Floats]) -> list[Axis]:
         axes = [Axis(column, values) for column, values in zip(self.numbers, numbers, strict=True)]
