@@ -301,8 +301,9 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             A weight for each row, which acts as if the row were repeated so many times.
         **read_options
             How files were saved: `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst`
-            and `sheet`. Also `missing`, for values that stand for none, and `storage_options`, for remote
-            files. Every method that takes a table takes these too.
+            and `sheet`. Also `missing`, for values that stand for none; `filters`, such as
+            ``[("month", "<=", 3)]`` or ``"month <= 3"``, to take only some rows; and `storage_options`, for
+            remote files. Every method that takes a table takes these too.
 
         Returns
         -------

@@ -26,6 +26,8 @@ def join(items: Iterable[object]) -> str:
 def flag_name(name: str) -> str:
     if name == "random_state":
         return "--seed"
+    if name == "filters":
+        return "--where"
     return f"--{name.replace('_', '-')}"
 
 

@@ -220,6 +220,12 @@ STORAGE_OPTIONS = Flag(
 )
 READING = (
     Flag(
+        name="filters",
+        value=text_as("CONDITION"),
+        help="take only the rows that meet a condition, written as in SQL: \"month <= 3 and origin = 'JFK'\"",
+        default="every row",
+    ),
+    Flag(
         name="missing",
         value=Value(("X,Y", "A=X,Y"), values.missing_values),
         action=Merge,

@@ -54,7 +54,7 @@ def outliers(model: Model, runner: Runner, pruning: Pruning, key: list[str], cou
     no_rows = pd.DataFrame(columns=[*keys.fields, *COLUMNS])
     if not runner.table.n_rows:
         return no_rows
-    search = Search.of(model, Scorer.of(runner.table, model.objective.encoder, pruning), key, count)
+    search = Search.of(model, Scorer.of(runner.table, model.objective.encoder, pruning), keys.names, count)
     oddest = runner.run("outliers", search.names, search.in_chunk, search.among)
     if not len(oddest.rows):
         return no_rows

@@ -78,7 +78,8 @@ def ingest(
         Whether to show the progress of each pass over the rows.
     **read_options
         How to read files: `sep`, `decimal`, `thousands`, `header`, `skiprows`, `encoding`, `dayfirst`,
-        `sheet` and `missing`. `storage_options` is passed to fsspec, for both the source and the store.
+        `sheet` and `missing`. `filters` takes only some rows. `storage_options` is passed to fsspec, for both
+        the source and the store.
 
     Returns
     -------

@@ -2,11 +2,12 @@
 
 import logging
 import os
+import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from fsspec import AbstractFileSystem
@@ -141,7 +142,9 @@ def only_reader(readers: Mapping[str, FileReader]) -> FileReader:
     return next(iter(readers.values()))
 
 
-def list_table(fs: AbstractFileSystem, given: Sequence[str], show_path: ShowPath) -> tuple[FileReader, Files]:
+def list_table(
+    fs: AbstractFileSystem, given: Sequence[str], show_path: ShowPath, wanted: Collection[Any]
+) -> tuple[FileReader, Files]:
     """List several files, folders or patterns as one table, which has one format and each file once."""
     searched = search(fs, given)
     for found in searched:
@@ -153,9 +156,21 @@ def list_table(fs: AbstractFileSystem, given: Sequence[str], show_path: ShowPath
 
     # The common prefix may end in the middle of a name.
     root = os.path.commonprefix([f"{found.root}/" for found in searched]).rpartition("/")[0]
+    root = above_partitions(root, wanted)
     values = partition_values([File(path, root) for path in readers])
     partitions = dict(zip(readers, values, strict=True))
     return reader, Files.of(fs, searched, root=root, partitions=partitions, show_path=show_path)
+
+
+def above_partitions(root: str, wanted: Collection[Any]) -> str:
+    """Move up past the `name=value` folders of wanted columns, as when a model is given one day of a lake."""
+    highest = root
+    folder = root
+    while "=" in posixpath.basename(folder):
+        folder, partition = posixpath.split(folder)
+        if unquote(partition.partition("=")[0]) in wanted:
+            highest = folder
+    return highest
 
 
 def named_folders(file: File) -> Partition:

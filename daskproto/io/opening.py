@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,15 @@ from ..errors import Message, Option
 from ..files.concurrency import with_enough_connections
 from ..files.paths import filesystem, info_of, is_local, local_name
 from ..files.staging import recover
+from ..filters.conditions import Condition, comparisons_in
+from ..filters.filtering import filtered
 from ..schema.choices import Choices, resolve
 from ..schema.markers import with_markers
 from ..schema.orders import with_orders
 from ..schema.part_orders import with_common_orders
 from ..store.reading import StoredTable
 from ..table.table import Table
+from .filter_types import typed_for_filter
 from .listing import list_table, shown_path
 from .registry import Reader, reader_of_folder, reader_of_object
 from .request import DIALECT_OPTIONS, READ_OPTIONS, Files, Folder, ReadOptions, Request
@@ -42,9 +46,12 @@ def local_inputs(data: Any) -> list[str]:
 
 
 def recognise_paths(
-    given: list[str], storage_options: dict[str, Any] | None
+    given: list[str], storage_options: dict[str, Any] | None, wanted: Collection[Any]
 ) -> tuple[Reader, Folder | Files]:
-    """Give the reader of some files, folders or patterns, and what it is to read."""
+    """Give the reader of some files, folders or patterns, and what it is to read.
+
+    The `wanted` columns may be named by folders above those that were given.
+    """
     located = [filesystem(path, storage_options) for path in given]
     fs, first = located[0]
     if is_local(fs) and not os.path.lexists(first):
@@ -57,7 +64,7 @@ def recognise_paths(
         reader = reader_of_folder(folder)
         if reader:
             return reader, folder
-    return list_table(with_enough_connections(fs), [path for _, path in located], show_path)
+    return list_table(with_enough_connections(fs), [path for _, path in located], show_path, wanted)
 
 
 def warn_of_unused(given: Collection[str], reader: Reader) -> None:
@@ -87,6 +94,15 @@ def with_choices(table: Table, reader: Reader, request: Request) -> Table:
     return with_orders(table, choices.ordered)
 
 
+def with_filter(table: Table, condition: Condition, reader: Reader, request: Request) -> Table:
+    """Do the same for the rows that meet a condition, so that nothing is decided by the others."""
+    if table.store:  # whose types are settled
+        table = with_choices(table, reader, request)
+        return filtered(table, condition, typed=table)
+    typed = typed_for_filter(table, condition, request)
+    return with_choices(filtered(table, condition, typed), reader, request)
+
+
 def open_table(
     data: Any,
     choices: Choices,
@@ -96,13 +112,18 @@ def open_table(
 ) -> Table:
     """Open any table: one path or several, or an object. `scratch` is a folder for copies of its rows."""
     options = ReadOptions.of(read_options)
-    request = Request(choices.with_missing(read_options.get("missing")), options, scratch, spools)
+    choices = choices.with_missing(read_options.get("missing"))
+    if options.condition:
+        choices = replace(choices, filtered=[each.column for each in comparisons_in(options.condition)])
+    request = Request(choices, options, scratch, spools)
     paths = paths_in(data)
     if paths:
-        reader, data = recognise_paths(paths, options.storage)
+        reader, data = recognise_paths(paths, options.storage, choices.read)
     else:
         reader = reader_of_object(data)
     read = reader.load()
     table = read(data, request)
     warn_of_unused(read_options, reader)
+    if options.condition:
+        return with_filter(table, options.condition, reader, request)
     return with_choices(table, reader, request)

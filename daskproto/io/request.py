@@ -12,6 +12,7 @@ from ..errors import Message, Option
 from ..files.concurrency import concurrently
 from ..files.paths import filesystem, info_of, is_local, stamp_files, stamp_infos, without_cache
 from ..files.search import Found, all_files, has_tag, stamp_found
+from ..filters.conditions import Condition, condition_of
 from ..schema.choices import Choices
 from ..table.source import Watch
 from .headers import FileDialect
@@ -19,7 +20,7 @@ from .text.column_types import Spelling
 
 DIALECT_OPTIONS = tuple(field.name for field in fields(FileDialect))  # each applies to some formats only
 SPELLING_OPTIONS = tuple(field.name for field in fields(Spelling))  # these apply to text from any source
-READ_OPTIONS = (*DIALECT_OPTIONS, *SPELLING_OPTIONS, "missing", "storage_options")
+READ_OPTIONS = (*DIALECT_OPTIONS, *SPELLING_OPTIONS, "missing", "filters", "storage_options")
 
 Partition = dict[str, Any]  # columns with one value for a whole file, as its `name=value` folders give them
 ShowPath = Callable[[str], str]  # spells a path within a file system as the user would
@@ -32,6 +33,7 @@ class ReadOptions:
     dialect: FileDialect
     spelling: Spelling
     storage: dict[str, Any] | None  # for fsspec
+    condition: Condition | None  # that the rows have to meet
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
@@ -43,7 +45,12 @@ class ReadOptions:
             )
         dialect = {name: given[name] for name in DIALECT_OPTIONS if name in given}
         spelling = {name: given[name] for name in SPELLING_OPTIONS if name in given}
-        return cls(FileDialect(**dialect), Spelling(**spelling), given.get("storage_options"))
+        return cls(
+            FileDialect(**dialect),
+            Spelling(**spelling),
+            given.get("storage_options"),
+            condition_of(given.get("filters")),
+        )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..parameters import is_word, listed
 from ..schema.choices import resolve
 from ..table.chunk import Chunk
 from ..table.schema import Schema
+from ..table.source import SOURCE_ROW
 from ..table.table import Table
 
 log = logging.getLogger("daskproto")
@@ -34,11 +35,12 @@ class Keys(NamedTuple):
     fields: dict[str, pa.DataType]  # by their names in the result
     sources: list[str]  # the table's columns among them, which come last
     files: Mapping[str, int]  # the number of rows in each of the table's files
+    reads_places: bool  # whether rows are numbered by their places in a source that they were filtered from
 
     @classmethod
     def of(cls, table: Table, key: Sequence[str], keep: Sequence[str], taken: Collection[str]) -> "Keys":
         """Choose the fields. `taken` are the names of the result's own columns."""
-        files = table.source.rows_by_file()
+        files = table.source.unfiltered().rows_by_file()
         fields = {}
         if not key:
             fields["row"] = pa.int64()
@@ -49,7 +51,13 @@ class Keys(NamedTuple):
         for source in sources:
             name = free_name(source, {*taken, *fields}, sources)
             fields[name] = table.schema.columns[source].type
-        return cls(fields=fields, sources=sources, files=files)
+        reads_places = not key and table.source.unfiltered() is not table.source
+        return cls(fields=fields, sources=sources, files=files, reads_places=reads_places)
+
+    @property
+    def names(self) -> list[str]:
+        """What has to be read of each chunk."""
+        return [*self.sources, SOURCE_ROW] if self.reads_places else self.sources
 
     def arrays(self, chunk: Chunk, rows: Integers) -> list[pa.Array]:
         """Give the fields of a chunk, whose `rows` are these of the table."""
@@ -57,6 +65,8 @@ class Keys(NamedTuple):
         numbers_rows = len(self.fields) > len(self.sources)
         if not numbers_rows:
             return own
+        if self.reads_places:
+            rows = chunk.columns[SOURCE_ROW].to_numpy()
         if len(self.files) <= 1:
             return [pa.array(rows), *own]
         starts = np.cumsum([0, *self.files.values()])

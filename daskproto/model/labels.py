@@ -160,7 +160,7 @@ def labelled_rows(
         names=names,
         splitter=splitter,
     )
-    sources = keys.sources if saved else encoder.names + keys.sources
+    sources = keys.names if saved else encoder.names + keys.names
     return RowResults(schema=labeller.schema, sources=sources, of_chunk=labeller.columns)
 
 

@@ -82,10 +82,12 @@ def inferred_roles(runner: Runner, choices: Choices, folding: bool) -> Schema:
 def first_measures(column: Column, choices: Choices, positional: bool) -> list[Measure]:
     """Give what has to be known of a column to decide its role."""
     name = column.name
-    if column.kind is Kind.OTHER or name in choices.key:
+    if column.kind is Kind.OTHER or name in choices.key or column.reason is Reason.KEY:
         return []
     if column.ordered or name in choices.categorical:
         return [CountLevels(column)]
+    if column.usage:  # in some rows of a store, whose ingest was told so
+        return [measure_for(column)]
     if choices.is_number(name) or (positional and not choices.leaves_out(name)):
         return [MeasureNumbers(column)]
     if column.dictionary or column.kind in (Kind.TEXT, Kind.BOOLEAN):
@@ -103,6 +105,8 @@ def as_measured(column: Column) -> Column:
 
 def with_inferred_role(runner: Runner, column: Column, folding: bool) -> Column:
     """Give a measured column its usage, and a reason if it should not be clustered."""
+    if column.usage and not column.ordered:  # in some rows of a store, whose ingest was told so
+        return column
     n_values = runner.table.n_rows - column.tidied(folding=False).n_missing
     moments = column.moments
     is_whole = column.kind is Kind.NUMBER and moments is not None and moments.whole and not column.ordered
