@@ -6,6 +6,7 @@ from pathlib import Path
 from . import (
     cycle,
     defaults,
+    filters,
     frames,
     ingest,
     interfaces,
@@ -37,6 +38,7 @@ MODULES = (
     cycle,
     stores,
     plans,
+    filters,
     lakes,
 )
 BENCHMARKS = {
