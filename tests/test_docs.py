@@ -12,6 +12,7 @@ import pytest
 
 import daskproto as dp
 from daskproto.cli.arguments import FLAGS, RUNNING
+from daskproto.flags import flag_name
 from tests.tables import ROOT, run
 
 PAGES = {
@@ -76,7 +77,7 @@ def test_the_reference_has_every_parameter_and_option():
     parameters = [*inspect.signature(dp.KPrototypes).parameters, *inspect.signature(dp.ingest).parameters]
     assert [name for name in parameters if not re.search(rf"\b{name}\b", PAGES["reference.md"])] == []
     options = [name for name in [*FLAGS, *RUNNING] if name not in parameters]
-    assert [name for name in options if f"--{name.replace('_', '-')}" not in PAGES["reference.md"]] == []
+    assert [name for name in options if flag_name(name) not in PAGES["reference.md"]] == []
 
 
 def test_links_lead_somewhere():
