@@ -17,7 +17,7 @@ import daskproto as dp
 from daskproto.cli import main
 from daskproto.io.row_groups import RowGroups
 from daskproto.store.arrays import Arrays
-from tests.tables import assert_same_model, blobs
+from tests.tables import ROOT, assert_same_model, blobs
 
 N_ROWS = 3000
 RNG = np.random.default_rng(0)
@@ -291,3 +291,21 @@ def test_where_on_the_command_line(capsys):
     assert pd.read_parquet("out/labels.parquet")["row"].tolist() == expected
     assert main(["cluster", source, "--where", "mont = 3"]) == 1
     assert "--where names 'mont'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_of_an_older_format_is_filtered(version):
+    store = dp.open_store(ROOT / f"tests/formats/{version}/store.zarr")
+    rows = store.to_dask_dataframe().compute()
+    subset = rows[(rows["body_mass_g"] > 3500).fillna(False) & (rows["island"] == "Biscoe")]
+    model = dp.KPrototypes(2, random_state=0).fit(store, filters="body_mass_g > 3500 and island = 'Biscoe'")
+    assert model.labels_.compute().tolist() == model.predict(subset).tolist()
+    assert "island" not in model.prototypes_  # which is constant among these rows
+
+
+def test_a_shuffled_dask_frame_is_filtered_and_written():
+    frame = FRAME.assign(id=np.arange(N_ROWS))
+    shuffled = dd.from_pandas(frame, 4).map_partitions(lambda rows: rows.sample(frac=1), meta=frame[:0])
+    model = new_model(key="id").fit_write(shuffled, "out", filters="x0 > 0")
+    written = pd.read_parquet("out/labels.parquet").sort_values("id")
+    assert written["cluster"].tolist() == model.predict(frame[frame["x0"] > 0]).tolist()
