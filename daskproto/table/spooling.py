@@ -17,7 +17,7 @@ from typing import Any, Self
 
 from ..arrays import Array, Mask
 from ..files.scratch import ScratchFolder, is_in_memory, new_scratch
-from .chunk import Columns
+from .chunk import Chunk, Columns
 from .narrow_array import ReadArray
 from .reader import count_rows
 from .scheduling import compute, runs_on_this_machine, task, thread_count
@@ -28,6 +28,7 @@ from .values import Kind
 
 MOST_OF_FREE_SPACE = 0.5  # that a spool takes, which leaves room for the results and for other programs
 USUAL_VALUE_BYTES = 2  # in the spool of a real table; a table that would not fit even so is not begun
+FEWEST_BATCH_ROWS = 2**15  # with fewer, opening a batch's file takes longer than reading it
 TASKS_A_THREAD = 2  # among which long pieces are shared out, so that no thread waits long for the last
 
 
@@ -63,6 +64,21 @@ class SpooledPiece:
             yield columns
 
 
+def long_batches(batches: Iterable[Columns]) -> Iterator[Columns]:
+    """Join short batches, such as those of small row groups, and drop the empty ones."""
+    held: list[Chunk] = []
+    n_held = 0
+    for batch in batches:
+        held.append(Chunk(batch, count_rows(batch)))
+        n_held += count_rows(batch)
+        if n_held >= FEWEST_BATCH_ROWS:
+            yield Chunk.join(held).arrays
+            held = []
+            n_held = 0
+    if n_held:
+        yield Chunk.join(held).arrays
+
+
 @dataclass(frozen=True)
 class SpoolWriter:
     folder: Path
@@ -73,9 +89,7 @@ class SpoolWriter:
         stem = self.folder / uuid.uuid4().hex  # Dask may run a task twice at once
         names: frozenset[str] = frozenset()
         starts = [0]
-        for batch in batches:
-            if not count_rows(batch):
-                continue
+        for batch in long_batches(batches):
             if shutil.disk_usage(self.folder).free < self.least_free:
                 return None
             try:

@@ -200,3 +200,17 @@ def test_remote_parquet_is_downloaded_once(s3):
     model = dp.KPrototypes(4, chunk_rows=10_000, random_state=0)
     model.fit_write("s3://bucket/table.parquet", "out", storage_options=s3.options)
     assert sum(s3.sent) < 1.2 * Path("table.parquet").stat().st_size
+
+
+def test_small_row_groups_share_a_file_and_keep_their_order_of_levels(monkeypatch):
+    frame = rounded_blobs().assign(size=pd.Categorical.from_codes(WHOLE % 3, ["S", "M", "L"], ordered=True))
+    frame.to_parquet("table.parquet", row_group_size=100)
+    lengths = []
+
+    def noted(path, columns):
+        lengths.append(len(next(iter(columns.values()))))
+        write_batch(path, columns)
+
+    monkeypatch.setattr(spooling, "write_batch", noted)
+    assert_same_model(fit("table.parquet"), fit(frame))
+    assert set(lengths) == {N_ROWS}
