@@ -37,7 +37,7 @@ from .io.opening import ReadOptions, local_inputs, open_table
 from .model.applying import applied_to, row_costs, row_labels, row_parts, sample_for, table_cost
 from .model.file import model_from_text, model_to_text, read_model, save_model
 from .model.inputs import protect_inputs, protect_table, remote_inputs
-from .model.keys import kept_columns, key_columns
+from .model.keys import kept_columns, key_columns, source_places
 from .model.labels import (
     check_key,
     check_labels_output,
@@ -592,8 +592,11 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
            age  plan
         0  9.0   2.0
         """
-        parts = row_parts(self._fitted(), self._open(X, read_options, lazy=True), self._pruning())
-        return parts.set_axis(X.index) if isinstance(X, pd.DataFrame) else parts
+        runner = self._open(X, read_options, lazy=True)
+        parts = row_parts(self._fitted(), runner, self._pruning())
+        if isinstance(X, pd.DataFrame):
+            return parts.set_axis(X.index[source_places(runner)])
+        return parts
 
     def outliers(self, X: Any, n: int = 20, key: Any = None, **read_options: Any) -> pd.DataFrame:
         """Find the rows that are least like their cluster.

@@ -11,6 +11,7 @@ from ..arrays import Integers
 from ..parameters import is_word, listed
 from ..schema.choices import resolve
 from ..table.chunk import Chunk
+from ..table.runner import Runner
 from ..table.schema import Schema
 from ..table.source import SOURCE_ROW
 from ..table.table import Table
@@ -27,6 +28,21 @@ def free_name(name: str, taken: Collection[str], sources: Collection[str]) -> st
         renamed = f"source_{renamed}"
     log.warning("The result has a column %r of its own, so the table's is %r there.", name, renamed)
     return renamed
+
+
+def is_filtered(table: Table) -> bool:
+    return table.source.unfiltered() is not table.source
+
+
+def places_in(chunk: Chunk) -> Integers:
+    return chunk.columns[SOURCE_ROW].to_numpy()
+
+
+def source_places(runner: Runner) -> Integers | slice:
+    """Give the places in its source of the rows of a table in memory."""
+    if not is_filtered(runner.table):
+        return slice(None)
+    return runner.map_rows("filter", [SOURCE_ROW], places_in, np.empty(0, np.int64))
 
 
 class Keys(NamedTuple):
@@ -51,7 +67,7 @@ class Keys(NamedTuple):
         for source in sources:
             name = free_name(source, {*taken, *fields}, sources)
             fields[name] = table.schema.columns[source].type
-        reads_places = not key and table.source.unfiltered() is not table.source
+        reads_places = not key and is_filtered(table)
         return cls(fields=fields, sources=sources, files=files, reads_places=reads_places)
 
     @property
@@ -66,7 +82,7 @@ class Keys(NamedTuple):
         if not numbers_rows:
             return own
         if self.reads_places:
-            rows = chunk.columns[SOURCE_ROW].to_numpy()
+            rows = places_in(chunk)
         if len(self.files) <= 1:
             return [pa.array(rows), *own]
         starts = np.cumsum([0, *self.files.values()])

@@ -263,6 +263,7 @@ def test_every_method_takes_a_filter():
     subset = FRAME.query("month <= 3 and x0 > 0")
     assert model.predict(FRAME, **where).tolist() == model.predict(subset).tolist()
     assert model.predict(dd.from_pandas(FRAME, 4), **where).compute().index.tolist() == subset.index.tolist()
+    pd.testing.assert_frame_equal(model.explain(FRAME, **where), model.explain(subset))
     assert model.score(store, **where) == model.score(subset)
     assert str(model.drift(store, **where)) == str(model.drift(subset))
     assert model.refit(store, **where).cost_ == model.refit(subset).cost_
