@@ -50,7 +50,7 @@ from .model.model import Model
 from .model.new_rows import announce_useless, default_weights, open_new_rows
 from .model.privacy import shareable
 from .model.saved_labels import SavedLabels
-from .model.writing import PART_NAME, drafting, write_file
+from .model.writing import PART_NAME, drafting_rows, write_file
 from .parameters import is_word, listed, member_of, whole_number
 from .schema.choices import row_weights
 from .schema.repeats import announce_repeated_key
@@ -441,7 +441,7 @@ class KPrototypes(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
                 table, settings = self._open_to_fit(X, sample_weight, read_options)
                 fit_table = partial(self._fit, table, settings, X, read_options)
             kept = kept_columns(table, keep)
-            with drafting(new / labels_file, table) as draft:
+            with drafting_rows(new / labels_file, table) as draft:
                 fitted, saved = fit_table(label_folder=draft.folder)
                 model = fitted._named()
                 key = key_columns(table, model.objective.schema, None)

@@ -41,7 +41,6 @@ def count_matches(typed: Table, stretches: list[Stretch], row_filter: RowFilter)
         return Counter()
     lengths = [len(stretch.rows) for stretch in stretches]
     source = FilteredSource.of(typed.source, stretches, lengths, row_filter=None)
-    # A store is best read by its own chunks, and nothing else here depends on their size.
     runner = Runner(replace(typed, source=source))
     count = partial(count_in_chunk, row_filter.predicate, np.cumsum([0, *lengths[:-1]]))
     return runner.run("filter", row_filter.names, count, add_matches)

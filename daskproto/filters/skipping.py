@@ -14,7 +14,7 @@ from ..solver.kernels.index import code_bits
 from ..store.index import StoredIndex
 from ..store.layout import StoredColumn
 from ..store.reading import StoredTable
-from ..table.casting import Inexact
+from ..table.casting import LARGEST_EXACT_FLOAT, Inexact
 from ..table.chunk import Chunk
 from ..table.runner import Runner
 from ..table.source import Source
@@ -25,7 +25,6 @@ from .sources import RowFilter, Stretch
 
 # Rows of a piece that can seek are tested so many at a time, so that a read wastes few at its two ends.
 STRETCH_ROWS = 2**16
-LARGEST_EXACT = 2.0**53  # a box's float64 may be a rounded integer from here on
 
 
 # Any source
@@ -72,7 +71,7 @@ def boxes_that_may_hold(test: ColumnTest, boxes: Floats, gaps: Mask) -> Mask:
     # A box is in float64, to which the values may have been rounded.
     dtype = test.column.type
     is_exact = pa.types.is_integer(dtype) or pa.types.is_floating(dtype)
-    if not is_exact or (np.abs(boxes) >= LARGEST_EXACT).any():
+    if not is_exact or (np.abs(boxes) >= LARGEST_EXACT_FLOAT).any():
         lows = np.nextafter(lows, -np.inf)
         highs = np.nextafter(highs, np.inf)
     has_values = ~np.isnan(lows)

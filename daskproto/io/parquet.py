@@ -1,7 +1,8 @@
 """Opening Parquet files: what their footers say of the table, and the pieces that it is read in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -123,11 +124,10 @@ def inspect_file(files: Files, path: str, choices: Choices) -> Contents:
         )
         groups.append(alone)
         for name, of_groups in bounds.items():
-            of_groups.append(
-                Bounds(constants[name], constants[name])
-                if name in constants
-                else bounds_of(columns.get(name))
-            )
+            if name in constants:
+                of_groups.append(Bounds(constants[name], constants[name]))
+            else:
+                of_groups.append(bounds_of(columns.get(name)))
 
     runs = joined_runs(groups)
     excerpts = footer.excerpts([run.numbers for run in runs])
@@ -177,24 +177,18 @@ def row_group_source(files: Files, contents: Mapping[str, Contents]) -> FileSour
     lengths = [n_rows for file in contents.values() for n_rows in file.lengths]
     rows_by_file = files.as_shown({path: sum(file.lengths) for path, file in contents.items()})
     joins_parts = any(file.n_row_groups > len(file.pieces) for file in contents.values())
+    make_source: Callable[..., FileSource]
     if is_local(files.fs):
-        return SequentialFileSource(
-            pieces=pieces,
-            lengths=lengths,
-            files=rows_by_file,
-            watch=files.watch,
-            joins_parts=joins_parts,
-            known_bounds=known_bounds(contents),
-            path=files.local_path,
-        )
-    return RemoteFileSource(
+        make_source = partial(SequentialFileSource, path=files.local_path)
+    else:
+        make_source = partial(RemoteFileSource, fetch=fetch_row_groups)
+    return make_source(
         pieces=pieces,
         lengths=lengths,
         files=rows_by_file,
         watch=files.watch,
         joins_parts=joins_parts,
         known_bounds=known_bounds(contents),
-        fetch=fetch_row_groups,
     )
 
 

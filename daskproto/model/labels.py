@@ -22,7 +22,7 @@ from .model import Model
 from .parts import Splitter
 from .saved_labels import SavedLabels
 from .scoring import Scorer
-from .writing import LABEL_PARTS, RowResults, drafting, write_file, write_folder, write_frame
+from .writing import LABEL_PARTS, RowResults, drafting_rows, write_file, write_folder, write_frame
 
 LABEL_SUFFIXES = (".parquet", ".csv")
 LABEL_FIELDS = {"cluster": pa.int32(), "cost": pa.float32()}  # that every file of labels has
@@ -179,5 +179,5 @@ def write_labels(
     if is_folder(output):
         write_folder(results, runner, output)
         return
-    with drafting(output, runner.table) as draft:
+    with drafting_rows(output, runner.table) as draft:
         write_file(results, runner, draft)

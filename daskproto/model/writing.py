@@ -154,7 +154,7 @@ class Draft:
 
 
 @contextmanager
-def drafting(output: Output, table: Table) -> Iterator[Draft]:
+def drafting_rows(output: Output, table: Table) -> Iterator[Draft]:
     """Begin a file of a table's rows. It replaces `output` when the block ends."""
     with output.replacing() as path:
         scratch = (

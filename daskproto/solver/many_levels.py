@@ -1,6 +1,7 @@
 """A shortcut for categories with thousands of levels, which would otherwise take most of a search."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -29,9 +30,7 @@ class RoughLevels:
     @classmethod
     def of(cls, shares: sparse.csr_array, metric: Metric) -> Self | None:
         """Take the summaries' shares of every level. Gives None if no column is long."""
-        columns = [
-            slice(first, stop) for first, stop in zip(metric.offsets, metric.offsets[1:], strict=False)
-        ]
+        columns = [slice(first, stop) for first, stop in pairwise(metric.offsets)]
         long_columns = [column for column in columns if column.stop - column.start >= FEWEST_SKIPPED]
         if not long_columns:
             return None

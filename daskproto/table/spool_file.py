@@ -18,7 +18,7 @@ PROBED_ROWS = 1024  # that tell a column's decimals, or whether its text repeats
 NARROWING_KEY = b"narrowing"  # in a field's metadata
 
 
-def narrow_numbers(array: pa.Array) -> NarrowArray | None:
+def try_narrowing(array: pa.Array) -> NarrowArray | None:
     """Give integers or floats as narrow integers, unless none would give every value back."""
     wide = np.dtype(array.type.to_pandas_dtype())
     if wide.kind != "f" and not array.null_count:
@@ -57,7 +57,7 @@ def narrow_indices(array: pa.DictionaryArray) -> pa.DictionaryArray:
 def compact(array: pa.Array) -> ReadArray:
     """Give the same values in fewer bytes, where that is quick."""
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
-        narrow = narrow_numbers(array)
+        narrow = try_narrowing(array)
         return array if narrow is None else narrow
     if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
         probe = array[:PROBED_ROWS]
